@@ -1,0 +1,75 @@
+"""From arguments to the library's values."""
+
+import os
+import shlex
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+
+from torch import Tensor
+
+from .. import __version__
+from ..api import resolve_look, resolve_sky
+from ..errors import GloamingError
+from ..files.reading import read_mask
+from ..looks.look import Look
+from ..models import Models
+from ..pipeline import Settings
+
+_FILES = ("look", "sky", "sky_mask", "window_mask", "reference_mask")
+
+
+def mask_of(path: Path | None, invert: bool = False) -> Tensor | None:
+    return None if path is None else read_mask(path, invert)
+
+
+def masks_of(arguments: Namespace) -> tuple[Tensor | None, Tensor | None]:
+    return mask_of(arguments.sky_mask, arguments.invert_mask), mask_of(arguments.window_mask)
+
+
+def look_of(arguments: Namespace, models: Models) -> Look:
+    mask = mask_of(arguments.reference_mask, arguments.invert_mask)
+    return resolve_look(arguments.look, models, arguments.time, mask)
+
+
+def settings_of(arguments: Namespace) -> Settings:
+    given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
+    given["sky"] = resolve_sky(arguments.sky)
+    return Settings(**{name: value for name, value in given.items() if value is not None})
+
+
+def recipe_of(arguments: Namespace) -> str:
+    """The command that repeats a result. Files go by name alone, as paths can be private."""
+    words = ["gloaming", "render", "PHOTO", "-o", "RESULT"]
+    names = [*_FILES, "time", "invert_mask", "hour", "weights", *(f.name for f in fields(Settings))]
+    for name in dict.fromkeys(names):
+        value = getattr(arguments, name)
+        if value is not None and value is not False and value != "auto":
+            flag = "--" + name.replace("_", "-")
+            words += [flag] if value is True else [flag, Path(str(value)).name]
+    return f"{shlex.join(words)}  # version {__version__}"
+
+
+class Inputs:
+    """The files that a command reads, under whatever name or link."""
+
+    def __init__(self, arguments: Namespace, photos: Iterable[Path]) -> None:
+        others = [getattr(arguments, name, None) for name in (*_FILES, "mix")]
+        paths = [*photos, *(path for path in others if path)]
+        self.identities = {self._identity(path) for path in paths if os.path.isfile(path)}
+        self.overwrite = arguments.overwrite
+
+    @staticmethod
+    def _identity(path: Path) -> tuple[int, int]:
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+
+    def protect(self, output: Path) -> None:
+        if output.exists() and self._identity(output) in self.identities:
+            raise GloamingError(f"{output} is an input, and is never replaced. Choose another -o.")
+
+    def require_free(self, output: Path) -> None:
+        self.protect(output)
+        if output.exists() and not self.overwrite:
+            raise GloamingError(f"{output} exists. Add --overwrite to replace it.")

@@ -1,0 +1,17 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Collection
+
+
+class GloamingError(ValueError):
+    """A fault that the user can mend. Its message names the cause and the remedy."""
+
+
+def require_range(what: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:  # NaN fails too.
+        raise GloamingError(f"{what} must be from {least:g} to {most:g}, not {value!r}.")
+
+
+def require_choice(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise GloamingError(f"{what} must be one of {', '.join(choices)}, not {value!r}.")

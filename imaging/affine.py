@@ -1,0 +1,75 @@
+"""Locally affine colour models (Luan et al. 2017, supplement, sections 5 and 6).
+
+A field of models is [1, 12, H, W]: for each output channel, three slopes and an offset.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .filters import blur, fill
+from .resize import resize, size_of
+
+_RIDGE = 2e-3  # Colour variance below this is too little to tell a slope from.
+
+
+def fit_affine(source: Tensor, target: Tensor, weight: Tensor, sigma: float = 1.5) -> Tensor:
+    """The models that take `source` to `target` around each pixel, at half their size.
+
+    Where the source is flat, the slopes fall back on a plain gain and not on zero, so that
+    detail too fine for `source` keeps its contrast.
+    """
+    half = ((source.shape[2] + 1) // 2, (source.shape[3] + 1) // 2)
+    both = torch.cat([source, target], 1)
+    products = (both[:, :, None] * source[:, None]).flatten(1, 2)
+    weight = weight + 1e-4
+    sums = blur(resize(torch.cat([both * weight, products * weight, weight], 1), half), sigma)
+    means, moments, _ = (sums / sums[:, -1:])[0].split([6, 18, 1])
+    covariance = moments.unflatten(0, (6, 3)) - means[:, None] * means[None, :3]
+    identity = torch.eye(3, device=source.device)[..., None, None]
+    gain = (means[3:] + 0.02) / (means[:3] + 0.02)
+    inverse = _inverse(covariance[:3] + _RIDGE * identity)
+    cross = covariance[3:] + _RIDGE * identity * gain
+    slopes = (cross[:, :, None] * inverse[None]).sum(1)
+    offsets = means[3:] - (slopes * means[None, :3]).sum(1)
+    models = torch.cat([slopes, offsets[:, None]], 1).flatten(0, 1)[None]
+    known = (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
+    return smooth_models(fill(models, known) if known.any() else models, resize(source, half))
+
+
+def _inverse(matrix: Tensor) -> Tensor:
+    """Invert symmetric matrices [3, 3, H, W] by cofactors, far faster than a batched solve."""
+    cofactors = torch.stack(
+        [
+            matrix[row - 2, column - 2] * matrix[row - 1, column - 1]
+            - matrix[row - 2, column - 1] * matrix[row - 1, column - 2]
+            for row in range(3)
+            for column in range(3)
+        ]
+    ).unflatten(0, (3, 3))
+    return cofactors / (matrix[0] * cofactors[0]).sum(0)
+
+
+def smooth_models(models: Tensor, guide: Tensor, radius: int = 2, edge: float = 0.1) -> Tensor:
+    """A joint bilateral filter, by rows then columns: models mix only among like colours."""
+    for axis in (2, 3):
+        padding = (radius, radius, 0, 0) if axis == 3 else (0, 0, radius, radius)
+        padded = F.pad(torch.cat([guide, models], 1), padding, mode="replicate")
+        total, weights = torch.zeros_like(models), torch.zeros_like(guide[:, :1])
+        for start in range(2 * radius + 1):
+            near = padded.narrow(axis, start, guide.shape[axis])
+            unlike = (near[:, :3] - guide).square().sum(1, keepdim=True) / (2 * edge**2)
+            weight = (-unlike - (start - radius) ** 2 / (2 * radius**2)).exp()
+            total.addcmul_(near[:, 3:], weight)
+            weights += weight
+        models = total / weights
+    return models
+
+
+def apply_affine(models: Tensor, image: Tensor, coverage: Tensor | None = None) -> Tensor:
+    """Each pixel under its model. If `image` is premultiplied by a `coverage`, so is the result."""
+    rows = resize(models, size_of(image)).unflatten(1, (3, 4))
+    result = rows[:, :, 3].clone() if coverage is None else rows[:, :, 3] * coverage
+    for channel in range(3):
+        result.addcmul_(rows[:, :, channel], image[:, channel : channel + 1])
+    return result

@@ -1,0 +1,26 @@
+"""Colour conversions."""
+
+from torch import Tensor
+
+# A pure power keeps a gain in linear light a gain in the encoded picture.
+GAMMA = 2.2
+
+
+def luminance(image: Tensor) -> Tensor:
+    """Rec. 601 luma, keeping the channel axis (the third from last)."""
+    red, green, blue = image.split(1, -3)
+    return (red * 0.299).add_(green, alpha=0.587).add_(blue, alpha=0.114)
+
+
+def to_linear(image: Tensor) -> Tensor:
+    return image.clamp_min(0) ** GAMMA
+
+
+def from_linear(light: Tensor) -> Tensor:
+    # The floor keeps the slope finite at black.
+    return light.clamp_min(1e-7) ** (1 / GAMMA)
+
+
+def imagenet_normalise(image: Tensor) -> Tensor:
+    mean = image.new_tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
+    return (image - mean) / image.new_tensor([0.229, 0.224, 0.225]).view(3, 1, 1)

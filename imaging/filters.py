@@ -1,0 +1,86 @@
+"""Blurs, morphology and hole filling. Borders repeat the edge pixel."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .resize import resize, size_of
+
+
+def smoothstep(value: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
+    """Rise smoothly from 0 at `low` to 1 at `high`."""
+    ramp = ((value - low) / (high - low)).clamp(0, 1)
+    return ramp * ramp * (3 - 2 * ramp)
+
+
+def _shifted(image: Tensor, axis: int, radius: int) -> list[Tensor]:
+    padding = (radius, radius, 0, 0) if axis == 3 else (0, 0, radius, radius)
+    padded = F.pad(image, padding, mode="replicate")
+    return [padded.narrow(axis, start, image.shape[axis]) for start in range(2 * radius + 1)]
+
+
+def blur(image: Tensor, sigma: float) -> Tensor:
+    """A Gaussian blur. Wide ones run on a smaller copy, so the cost does not grow with sigma."""
+    height, width = size_of(image)
+    if sigma >= 3:
+        factor = sigma / 1.4
+        small = resize(image, (math.ceil(height / factor), math.ceil(width / factor)))
+        # Shrinking and enlarging each add a variance of 1/6 of a small pixel.
+        return resize(blur(small, math.sqrt(1.4**2 - 1 / 3)), (height, width))
+    radius = math.ceil(3 * sigma)
+    taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(-radius, radius + 1)]
+    for axis in (2, 3):
+        total = torch.zeros_like(image)
+        for tap, shifted in zip(taps, _shifted(image, axis, radius), strict=True):
+            total.add_(shifted, alpha=tap / sum(taps))
+        image = total
+    return image
+
+
+def dilate(image: Tensor, radius: int) -> Tensor:
+    """The maximum over a square, in steps that triple in reach."""
+    reached = 0
+    while reached < radius:
+        step = min(2 * reached + 1, radius - reached)
+        for axis in (2, 3):
+            before, here, after = _shifted(image, axis, step)[::step]
+            image = torch.maximum(torch.maximum(before, here), after)
+        reached += step
+    return image
+
+
+def erode(image: Tensor, radius: int) -> Tensor:
+    return -dilate(-image, radius)
+
+
+def weighted_mean(image: Tensor, weight: Tensor) -> Tensor:
+    """Each channel's mean under `weight`, as [B, C, 1, 1]; zero where there is no weight."""
+    total = weight.sum((2, 3), keepdim=True).clamp_min(1e-6)
+    return (image * weight).sum((2, 3), keepdim=True) / total
+
+
+def fill(image: Tensor, weight: Tensor) -> Tensor:
+    """Keep `image` where `weight` is 1, and continue it smoothly where it is 0 (push-pull)."""
+    return _pull(torch.cat([image * weight, weight], 1))
+
+
+def _pull(weighted: Tensor) -> Tensor:
+    colour, weight = weighted[:, :-1], weighted[:, -1:]
+    mean = colour / weight.clamp_min(1e-12)
+    height, width = size_of(weighted)
+    if height == width == 1:
+        return mean
+    # Doubling the weight lets a half-known cell speak for itself, so that fills stay local.
+    coarse = _pull(2 * resize(weighted, ((height + 1) // 2, (width + 1) // 2)))
+    return resize(coarse, (height, width)).lerp(mean, weight.clamp(max=1))
+
+
+def smooth_within_edges(image: Tensor, sigma: float, edge: float) -> Tensor:
+    """The guided filter (He et al. 2010) under itself: it keeps steps taller than `edge`."""
+    mean, square = blur(torch.cat([image, image * image], 1), sigma).chunk(2, 1)
+    variance = (square - mean * mean).clamp_min(0)
+    slope = variance / (variance + edge**2)
+    slope, offset = blur(torch.cat([slope, mean * (1 - slope)], 1), sigma).chunk(2, 1)
+    return slope * image + offset

@@ -1,0 +1,1 @@
+"""Looks: the light and sky of a time of day, as small immutable values."""

@@ -1,0 +1,93 @@
+"""The shipped looks. They are numbers alone, and come from no photo."""
+
+import torch
+import torch.nn.functional as F
+from PIL import ImageColor
+
+from ..errors import require_choice
+from ..options import PRESETS
+from .look import SKY_GRID, TONE_BANDS, Look, light_colour, time_weights
+
+# By time: each tone band against the exposure, then the windows' amount, share lit and warmth.
+_TONES = {
+    "golden": (0.36, 1.0, 1.85, 2.6),
+    "blue": (0.4, 0.95, 1.8, 3.0),
+    "night": (0.3, 0.85, 2.1, 4.0),
+}
+_WINDOWS = {"golden": (0.8, 0.0, 0.75), "blue": (1.0, 0.8, 0.7), "night": (1.1, 0.82, 0.65)}
+
+
+def _designed(
+    time: str,
+    exposure: float,
+    ambient: tuple[float, float],
+    key: tuple[float, float],
+    toward_sun: str,
+    away: str,
+    clouds: tuple[float, float, float],
+    grain: float = 0.25,
+) -> Look:
+    """`toward_sun` and `away` are the sky's two sides, as colours from the top to the horizon."""
+    sides = [
+        [ImageColor.getrgb(f"#{stop}") for stop in side.split()] for side in (away, toward_sun)
+    ]
+    stops = torch.tensor(sides).permute(2, 1, 0)[None] / 255
+    tones = torch.tensor(_TONES[time])
+    return Look(
+        time=time_weights(time),
+        ambient=light_colour(*ambient),
+        key=light_colour(*key),
+        tones=tones * exposure / (tones @ torch.tensor(TONE_BANDS).diff()),
+        windows=torch.tensor(_WINDOWS[time]),
+        sky=F.interpolate(stops, SKY_GRID, mode="bilinear", align_corners=True)[0],
+        cloud_colour=torch.tensor(clouds),
+        cloud_grain=torch.tensor([grain]),
+    )
+
+
+# fmt: off
+_LOOKS = {
+    "golden": _designed(
+        "golden", 0.33, (0.10, -0.05), (0.80, 0.05),
+        "6f7f9c a99a9c e3ad84 fdb960 ffcd6a", "56688c 84829a bf958a e69d72 f2a35e",
+        (0.17, 0.07, -0.03)),
+    "golden-amber": _designed(
+        "golden", 0.31, (0.35, 0.0), (0.95, 0.09),
+        "a87c56 d89c58 f6b455 ffc85c ffdf8a", "6e5a50 9c7452 c88a4c e59a48 efa648",
+        (0.09, 0.09, 0.05), 0.2),
+    "golden-rose": _designed(
+        "golden", 0.30, (0.08, -0.13), (0.68, -0.04),
+        "66608e a4749a e28488 fc9468 ffb468", "4c5080 786492 b47490 de8080 ee9070",
+        (0.21, 0.06, 0.0), 0.3),
+    "blue": _designed(
+        "blue", 0.25, (-0.60, -0.06), (0.72, 0.07),
+        "17337a 24499a 4468b4 8886b8 e6a890", "10286a 1a3c88 2c54a2 526cb0 8c84ae",
+        (0.15, 0.07, 0.03)),
+    "blue-cobalt": _designed(
+        "blue", 0.22, (-0.80, -0.02), (0.65, 0.07),
+        "082666 0e3a88 1856aa 3078c4 6aa4d4", "061c54 0a2c74 104294 1c5cae 3878bc",
+        (0.05, 0.045, 0.03), 0.2),
+    "blue-violet": _designed(
+        "blue", 0.25, (-0.42, -0.15), (0.72, 0.04),
+        "2a2c78 46409a 7458ac b870a8 f09490", "1e2264 303284 504898 7c58a2 ac6c9e",
+        (0.19, 0.07, 0.04), 0.3),
+    "night": _designed(
+        "night", 0.16, (-0.40, -0.03), (0.68, 0.07),
+        "04070f 070c1a 0c1426 161e32 2c2c3a", "03050c 050914 080f1f 0f172a 1a2032",
+        (0.07, 0.06, 0.04), 0.2),
+    "night-moonlit": _designed(
+        "night", 0.14, (-0.60, 0.01), (0.25, 0.03),
+        "101c2e 122238 142840 183048 203a50", "040912 060e1c 091526 0d1d30 14283a",
+        (0.17, 0.16, 0.12), 0.35),
+    "night-city": _designed(
+        "night", 0.19, (0.15, -0.06), (0.95, 0.09),
+        "0e0b12 191219 2a1b1e 452a22 6a3e24", "0a0910 120e16 1e151b 32201f 4c2e22",
+        (0.14, 0.10, 0.05), 0.3),
+}
+# fmt: on
+
+
+def preset(name: str) -> Look:
+    require_choice("The preset", name, PRESETS)
+    # A copy, so that no caller can change a preset for the next.
+    return _LOOKS[name].mix(_LOOKS[name], 0)

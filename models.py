@@ -1,0 +1,136 @@
+"""The trained networks on one device, each loaded when it is first needed."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import TypeVar, cast
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from .errors import GloamingError
+from .files.tensors import read_tensors
+from .networks.backbone import Backbone, from_published
+from .networks.background import BackgroundTranslator
+from .networks.clock import CLOCK_FEATURES
+from .networks.foreground import ForegroundTranslator
+from .networks.matte import MatteRefiner
+from .networks.segmenter import Segmenter
+from .options import TIMES
+from .weights_manifest.manifest import entry_for, read_manifest
+
+Network = TypeVar("Network", bound=nn.Module)
+Device = str | torch.device | None
+
+
+def choose_device(device: Device = None) -> torch.device:
+    """The device asked for, or else the machine's accelerator, or else its CPU."""
+    best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    if device is None:
+        return best or torch.device("cpu")
+    usable = ["cpu", best.type] if best else ["cpu"]
+    if str(device).partition(":")[0] not in usable:
+        raise GloamingError(f"The device {str(device)!r} is not here. Use {' or '.join(usable)}.")
+    return torch.device(device)
+
+
+@contextmanager
+def gpu_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise GloamingError(
+            "The GPU has too little free memory for this photo. Close other programs, or use "
+            "the device cpu."
+        ) from error
+
+
+class Models:
+    """The shipped networks, but for those that `files` gives by their name in the manifest."""
+
+    def __init__(self, device: Device = None, files: Mapping[str, Path] | None = None) -> None:
+        self.device = choose_device(device)
+        self.files = dict(files or {})
+        self.loaded = nn.ModuleDict()
+        self._loading = threading.Lock()
+
+    @classmethod
+    def from_folder(cls, folder: Path | None, device: Device = None) -> "Models":
+        """Use the files in `folder` that are named as the manifest's are."""
+        if folder is None:
+            return shipped_models(choose_device(device))
+        named = {name: folder / entry.file for name, entry in read_manifest().items()}
+        files = {name: path for name, path in named.items() if path.exists()}
+        if not files:
+            raise GloamingError(f"{folder} holds no weights, such as foreground.safetensors.")
+        return cls(device, files)
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.network("backbone", Backbone, from_published)
+
+    @property
+    def segmenter(self) -> Segmenter:
+        return self.network("segmenter", Segmenter)
+
+    @property
+    def matte(self) -> MatteRefiner:
+        return self.network("matte", MatteRefiner)
+
+    @property
+    def foreground(self) -> ForegroundTranslator:
+        return self.network("foreground", ForegroundTranslator)
+
+    @property
+    def background(self) -> BackgroundTranslator:
+        return self.network("background", BackgroundTranslator)
+
+    @property
+    def clock(self) -> nn.Linear:
+        return self.network("clock", lambda: nn.Linear(CLOCK_FEATURES, len(TIMES)))
+
+    def load_stages(self) -> None:
+        """Load now what any render needs."""
+        for name in ("backbone", "segmenter", "matte", "foreground", "background"):
+            getattr(self, name)
+
+    def network(
+        self,
+        name: str,
+        build: Callable[[], Network],
+        convert: Callable[[dict[str, Tensor]], dict[str, Tensor]] = dict,
+    ) -> Network:
+        # Tensors made in ComfyUI's inference mode could never pass a gradient.
+        with self._loading, torch.inference_mode(False):
+            if name not in self.loaded:
+                state = convert(self._read(name))
+                with torch.device("meta"):
+                    network = build()
+                try:
+                    network.load_state_dict(state, assign=True)
+                except RuntimeError as error:
+                    raise GloamingError(
+                        f"{self.files.get(name)} does not fit the {name} network. "
+                        f"Make it with `gloaming train {name}`."
+                    ) from error
+                network.to(self.device, torch.float32).eval().requires_grad_(False)
+                self.loaded[name] = network
+        return cast(Network, self.loaded[name])
+
+    def _read(self, name: str) -> dict[str, Tensor]:
+        own = self.files.get(name)
+        remedy = f"Give a file made by `gloaming train {name}`, or use the shipped one."
+        if own and not name.endswith("backbone"):
+            return read_tensors(own, name, remedy)
+        entry = entry_for(name)
+        if own:
+            return load_file(entry.verify(own, f"Download it again from {entry.source}."))
+        return load_file(entry.locate())
+
+
+@lru_cache
+def shipped_models(device: torch.device) -> Models:
+    return Models(device)

@@ -1,0 +1,1 @@
+"""The neural networks: shapes and forward passes, with no loading or training."""

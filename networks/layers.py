@@ -1,0 +1,93 @@
+"""Building blocks that the networks share."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def conv_block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """Halving uses an even kernel, whose centre lines up with bilinear upsampling."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, 2 + stride, stride, 1, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def zero_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
+    """An output layer that starts by changing nothing."""
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="replicate")
+    for parameter in conv.parameters():
+        nn.init.zeros_(parameter)
+    return conv
+
+
+def upsample_to(coarse: Tensor, fine: Tensor) -> Tensor:
+    return F.interpolate(coarse, fine.shape[2:], mode="bilinear")
+
+
+def channels_last(image: Tensor) -> Tensor:
+    return image.contiguous(memory_format=torch.channels_last)
+
+
+class Rise(nn.Module):
+    """One step up a U-Net."""
+
+    def __init__(self, coarse: int, width: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(coarse, width, 1)
+        self.mix = nn.Sequential(conv_block(width, width), conv_block(width, width))
+
+    def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        mixed: Tensor = self.mix(upsample_to(self.narrow(coarse), skip) + skip)
+        return mixed
+
+
+class Modulated(nn.Module):
+    """A convolution scaled and shifted by a style vector.
+
+    Unlike AdaIN it takes no statistics of the picture, so a crop behaves as the whole does.
+    """
+
+    def __init__(self, inputs: int, outputs: int, style: int, stride: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, 2 + stride, stride, 1, padding_mode="replicate")
+        nn.init.kaiming_normal_(self.conv.weight, a=0.2)
+        self.modulation = nn.Linear(style, 2 * outputs)
+
+    def forward(self, features: Tensor, style: Tensor) -> Tensor:
+        scale, shift = self.modulation(style)[..., None, None].chunk(2, 1)
+        return F.leaky_relu(torch.addcmul(shift, self.conv(features), 1 + scale), 0.2)
+
+
+class ModulatedUNet(nn.Module):
+    """A U-Net under a look's `conditions`, halving once for each of `widths` after the first."""
+
+    def __init__(self, inputs: int, conditions: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        style = 64
+        self.style = nn.Sequential(
+            nn.Linear(conditions, style), nn.SiLU(), nn.Linear(style, style), nn.SiLU()
+        )
+        self.stem = Modulated(inputs, widths[0], style)
+        self.down = nn.ModuleList(Modulated(a, b, style, 2) for a, b in pairwise(widths))
+        self.middle = nn.ModuleList(Modulated(widths[-1], widths[-1], style) for _ in range(2))
+        rising = list(pairwise(widths[::-1]))
+        self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in rising)
+        self.up = nn.ModuleList(Modulated(b, b, style) for _, b in rising)
+
+    def forward(self, inputs: Tensor, conditions: Tensor, context: Tensor | None = None) -> Tensor:
+        """`context` joins at the smallest size."""
+        style = self.style(conditions)
+        skips = [self.stem(channels_last(inputs), style)]
+        for down in self.down:
+            skips.append(down(skips[-1], style))
+        features: Tensor = skips.pop() if context is None else skips.pop() + context
+        for middle in self.middle:
+            features = features + middle(features, style)
+        for narrow, up, skip in zip(self.narrow, self.up, reversed(skips), strict=True):
+            features = up(upsample_to(narrow(features), skip) + skip, style)
+        return features

@@ -1,0 +1,23 @@
+"""The choices that every interface offers. It imports nothing, so `--help` is quick."""
+
+SKY_SOURCES = ("auto", "painted", "reference", "photo")
+BLENDS = ("affine", "poisson")
+TIMES = ("golden", "blue", "night")
+PRESETS = (
+    "golden",
+    "golden-amber",
+    "golden-rose",
+    "blue",
+    "blue-cobalt",
+    "blue-violet",
+    "night",
+    "night-moonlit",
+    "night-city",
+)
+# Each network's steps and batch, as the shipped weights had them.
+TRAINING = {
+    "segmenter": (6000, 8),
+    "matte": (6000, 8),
+    "foreground": (3000, 4),
+    "background": (3000, 6),
+}

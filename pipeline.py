@@ -1,0 +1,122 @@
+"""The stages in order: the one pipeline behind the library, the nodes and the command line."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from torch import Tensor
+
+from .errors import require_choice, require_range
+from .looks.look import Look
+from .looks.reference import read_look
+from .models import Models
+from .networks.clock import clock_features
+from .options import BLENDS, TIMES
+from .stages.background import place_sky, translate_background
+from .stages.blend import affine_blend
+from .stages.foreground import translate_foreground
+from .stages.matte import clean_mask
+from .stages.panes import Panes, find_panes
+from .stages.picture import Layer, Picture
+from .stages.poisson_blend import poisson_blend
+from .stages.segment import rough_scene, segment
+from .stages.windows import light_windows
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """Every control but the look. docs/library.md explains each."""
+
+    strength: float = 1.0
+    seed: int = 0
+    blend: str = "affine"
+    colour_weight: float = 1.0
+    iterations: int = 2
+    exposure: float = 0.0
+    lamps: float = 1.0
+    sky: str | Tensor = "auto"  # A source's name, or the pixels of a picture of sky.
+    sky_shift: float = 0.0
+    sky_flip: bool = False
+    windows: float = 1.0
+    window_share: float | None = None
+    window_warmth: float | None = None
+
+    def __post_init__(self) -> None:
+        require_range("Strength", self.strength, 0, 1)
+        require_choice("The blend", self.blend, BLENDS)
+
+
+def look_from(
+    picture: Picture, models: Models, time: str = "auto", mask: Tensor | None = None
+) -> Look:
+    """A reference's look. Its time of day is recognised unless `time` names one."""
+    require_choice("The time of day", time, ("auto", *TIMES))
+    scene = rough_scene(picture, models)
+    if mask is not None:
+        scene = scene.with_matte(clean_mask(mask, picture))
+    if time == "auto":
+        scores = models.clock(clock_features(scene.image, scene.features, scene.sky))
+        time = TIMES[int(scores.argmax())]
+    return read_look(scene.image, scene.sky, time)
+
+
+def blend(
+    picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor, settings: Settings
+) -> Layer:
+    """Join two translations at full size, by the settings' method and strength."""
+    joined = affine_blend(picture, foreground, sky, matte)
+    if settings.blend == "poisson":
+        joined = poisson_blend(picture, joined, matte, settings.colour_weight, settings.iterations)
+    if settings.strength == 1:
+        return joined
+    return lambda rows, photo: photo.lerp(joined(rows, photo).clamp_(0, 1), settings.strength)
+
+
+class Shot:
+    """A photo, segmented once, to render under any number of looks."""
+
+    def __init__(
+        self,
+        pixels: Tensor,
+        models: Models,
+        sky_mask: Tensor | None = None,
+        window_mask: Tensor | None = None,
+    ) -> None:
+        self.models = models
+        self.picture = Picture(pixels, models.device)
+        self.scene, self.matte = segment(self.picture, models, sky_mask)
+        self.window_mask = window_mask
+
+    @cached_property
+    def panes(self) -> Panes:
+        return find_panes(self.picture, self.scene, self.window_mask)
+
+    def foreground(self, look: Look, settings: Settings) -> Tensor:
+        return translate_foreground(
+            self.scene, look, self.models, settings.seed, settings.lamps, settings.exposure
+        )
+
+    def background(self, look: Look, settings: Settings) -> Tensor:
+        placing = (settings.sky_shift, settings.sky_flip)
+        if isinstance(settings.sky, Tensor):
+            return place_sky(self.scene, settings.sky, *placing)
+        return translate_background(
+            self.scene, look, self.models, settings.sky, settings.seed, *placing
+        )
+
+    def lit(self, base: Layer, look: Look, settings: Settings) -> Layer:
+        require_range("The windows' amount", settings.windows, 0, 3)
+        amount = settings.windows * settings.strength
+        share, warmth = settings.window_share, settings.window_warmth
+        if amount == 0 or (share is None and look.windows[1] == 0):
+            return base  # Without the cost of finding the panes.
+        return light_windows(
+            self.picture, base, self.panes, look, amount, share, warmth, settings.seed
+        )
+
+    def render(self, look: Look, settings: Settings) -> Tensor:
+        """The result, stored as the photo is, on the models' device."""
+        if settings.strength == 0:
+            return self.picture.pixels.clone()
+        translations = self.foreground(look, settings), self.background(look, settings)
+        joined = blend(self.picture, *translations, self.matte, settings)
+        return self.picture.render(self.lit(joined, look, settings))

@@ -1,0 +1,135 @@
+"""Stage 3: the new sky, as an ordinary picture in the photo's frame."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..errors import GloamingError, require_choice, require_range
+from ..imaging.clouds import cloud_pattern
+from ..imaging.filters import blur, erode, fill, smoothstep
+from ..imaging.noise import fractal_noise, seeded
+from ..imaging.pixels import shrink
+from ..imaging.resize import Size, fit_area, resize, size_of
+from ..looks import sky as skies
+from ..looks.look import Look
+from ..models import Models
+from ..networks.background import altitude_of
+from ..options import SKY_SOURCES
+from .segment import Scene
+
+PAINTED_PIXELS = 1_000_000
+MOST_IMAGE_PIXELS = 26_000_000
+_CLOUDS, _WISPS = 1, 2  # Purposes of the seed.
+
+
+def translate_background(
+    scene: Scene,
+    look: Look,
+    models: Models,
+    source: str = "auto",
+    seed: int = 0,
+    shift: float = 0.0,
+    flip: bool = False,
+) -> Tensor:
+    """The look's sky, standing on the scene's horizon. `shift` raises it by a share of the frame."""
+    require_choice("The sky", source, SKY_SOURCES)
+    if source == "reference" and look.sky_photo is None:
+        raise GloamingError(
+            "This look has no sky of its own. Use a reference photo that shows sky."
+        )
+    horizon = _horizon(scene, shift)
+    height, width = size_of(scene.image)
+    canvas = (max(8, round(height * horizon)), width)
+    gradient = skies.gradient_of(look.sky[None].to(models.device), canvas)
+    if source == "photo":
+        pattern = _own_pattern(scene, horizon, canvas)
+    else:
+        pattern = cloud_pattern(canvas, float(look.cloud_grain), seeded(seed, _CLOUDS))
+    style = torch.cat([look.cloud_colour, look.cloud_grain, look.time])[None]
+    noise = torch.randn(pattern.shape, generator=seeded(seed, _WISPS))
+    pattern, noise, style = (tensor.to(models.device) for tensor in (pattern, noise, style))
+    clouds = models.background(pattern, gradient, altitude_of(pattern), noise, style)
+    if look.sky_photo is not None and source in ("auto", "reference"):
+        clouds = _with_real_clouds(clouds, look.sky_photo.to(models.device))
+    frame = fit_area((height, width), PAINTED_PIXELS)
+    sky = _frayed(gradient + clouds, (max(2, round(frame[0] * horizon)), frame[1]), seed)
+    return _framed(skies.from_log(sky), frame[0], flip)
+
+
+def place_sky(scene: Scene, pixels: Tensor, shift: float = 0.0, flip: bool = False) -> Tensor:
+    """Any picture of sky, undistorted, with its bottom edge on the scene's horizon."""
+    height, width = size_of(scene.image)
+    horizon = _horizon(scene, shift)
+    part = _covering(pixels.permute(2, 0, 1), height * horizon / width).permute(1, 2, 0)
+    area = min(part.shape[0] * part.shape[1] / horizon, MOST_IMAGE_PIXELS)
+    frame = fit_area((height, width), max(area, height * width))
+    sky = shrink(part, (max(2, round(frame[0] * horizon)), frame[1]), scene.image.device)
+    return _framed(sky, frame[0], flip)
+
+
+def bare_sky(scene: Scene, look: Look) -> Tensor:
+    """The look's sky without clouds, small: what water and glass reflect."""
+    height = 64
+    rows = round(height * skies.horizon_of(scene.sky))
+    gradient = skies.gradient_of(look.sky[None].to(scene.sky.device), (rows, 16))
+    # Water near the camera mirrors the highest sky, however little of the frame that is.
+    below = resize(gradient.flip(2), (max(height - rows, rows // 2), 16))
+    return skies.from_log(torch.cat([gradient, below], 2)[:, :, :height])
+
+
+def _horizon(scene: Scene, shift: float) -> float:
+    require_range("The sky's shift", shift, -0.5, 0.5)
+    return max(0.1, skies.horizon_of(scene.sky) - shift)
+
+
+def _covering(sky: Tensor, aspect: float) -> Tensor:
+    """The largest part of `sky` with this height to width, centred on its bottom edge."""
+    height, width = size_of(sky)
+    columns = max(1, min(width, round(height / aspect)))
+    rows = max(1, min(height, round(width * aspect)))
+    return sky.narrow(-2, height - rows, rows).narrow(-1, (width - columns) // 2, columns)
+
+
+def _framed(sky: Tensor, height: int, flip: bool) -> Tensor:
+    """Below the horizon the sky is mirrored, as water would mirror it."""
+    rows = torch.arange(height, device=sky.device) % (2 * sky.shape[2])
+    framed = sky.index_select(2, torch.minimum(rows, 2 * sky.shape[2] - 1 - rows))
+    return framed.flip(3) if flip else framed
+
+
+def _own_pattern(scene: Scene, horizon: float, canvas: Size) -> Tensor:
+    both = torch.cat([scene.image, erode(smoothstep(scene.sky, 0.9, 1), 2)], 1)
+    sky, seen = _framed(both, canvas[0], flip=False).split(3, 1)
+    clouds = skies.clouds_of(sky, seen)
+    colour = skies.cloud_colour_of(clouds, seen)
+    # Red tells a cloud from blue sky best. A clear sky stays clear: its noise is not raised.
+    return (clouds[:, :1] / colour[:, 0].abs().clamp_min(0.08)).clamp(-3, 3)
+
+
+def _with_real_clouds(painted: Tensor, sky_photo: Tensor) -> Tensor:
+    """The reference's clouds where it showed them, and painted ones behind its skyline."""
+    sky, seen = (sky_photo[None] / 255).split(3, 1)
+    presence = seen.max().clamp_min(1e-3)  # Below 1 in a mix of looks.
+    seen = seen / presence
+    real = torch.cat([skies.clouds_of(sky, seen), seen], 1)
+    size = size_of(painted)
+    # Clouds bear some squeezing, which keeps more of them in the frame than cropping alone.
+    own = sky.shape[2] / sky.shape[3]
+    aspect = min(max(own, size[0] / size[1] / 1.3), size[0] / size[1] * 1.3)
+    clouds, seen = resize(_covering(real, aspect), size).split(3, 1)
+    trust = smoothstep(blur(seen, size[1] / 40), 0.55, 0.97) * seen
+    # The painted clouds take up the real ones' level at the seam, so that it has no outline.
+    level = fill(clouds - painted, trust) * smoothstep(blur(trust, size[1] / 12), 0, 0.5)
+    return painted.lerp((painted + level).lerp(clouds, trust), presence)
+
+
+def _frayed(sky: Tensor, size: Size, seed: int) -> Tensor:
+    """Enlarge through fine turbulence, which gives cloud edges detail that they never had."""
+    identity = torch.eye(2, 3, device=sky.device)[None]
+    grid = F.affine_grid(identity, [1, 1, *size], align_corners=False)
+    side = 256
+    tile = fractal_noise(2, side, 1.25, 10, seeded(seed, _WISPS)).to(sky.device)
+    wisps = tile.repeat(1, 1, size[0] // side + 1, size[1] // (2 * side) + 1)
+    wisps = F.interpolate(wisps, scale_factor=(1, 2), mode="bilinear")[..., : size[0], : size[1]]
+    grid = grid + wisps.permute(0, 2, 3, 1) * grid.new_tensor([4.0 / size[1], 2.0 / size[0]])
+    return F.grid_sample(sky, grid, padding_mode="reflection", align_corners=False)

@@ -1,0 +1,70 @@
+"""Stage 4: the two small translations, joined on the photo's own pixels at its full size."""
+
+import torch
+from torch import Tensor
+
+from ..imaging.affine import apply_affine, fit_affine
+from ..imaging.colour import luminance
+from ..imaging.filters import dilate, erode, fill, smoothstep
+from ..imaging.noise import seeded
+from ..imaging.pixels import enlarge_rows, shrink, to_image
+from ..imaging.resize import resize, size_of
+from .picture import Layer, Picture
+
+_GRAIN_TILE = 251
+
+
+def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor) -> Layer:
+    """Join a relit foreground and a sky, each of any size, under a full-size `matte`."""
+    photo = picture.working
+    small_matte = shrink(matte, size_of(photo), picture.device)
+    foreground = resize(foreground, size_of(photo))
+    solid = 1 - dilate(small_matte, 1)
+    models = fit_affine(photo, foreground, solid)
+    models = _with_lights(models, photo, foreground, solid)
+    old_sky = _old_sky(photo, small_matte)
+    grain = _grain(picture, matte)
+
+    def layer(rows: slice, strip: Tensor) -> Tensor:
+        opacity = to_image(matte[rows], picture.device)
+        least, most = torch.stack(opacity.aminmax()).tolist()
+        if most == 0:
+            return apply_affine(enlarge_rows(models, picture.size, rows), strip)
+        numbers = torch.arange(rows.start, rows.stop, device=picture.device)
+        new_sky = enlarge_rows(sky, picture.size, rows).add_(grain[numbers % _GRAIN_TILE])
+        if least == 1:
+            return new_sky
+        # Taking the old sky out of each edge pixel leaves no fringe under the new one.
+        coverage = 1 - opacity
+        things = torch.addcmul(strip, opacity, enlarge_rows(old_sky, picture.size, rows), value=-1)
+        things = torch.minimum(things.clamp_min_(0), coverage)
+        relit = apply_affine(enlarge_rows(models, picture.size, rows), things, coverage)
+        return relit.addcmul_(opacity, new_sky)
+
+    return layer
+
+
+def _with_lights(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tensor) -> Tensor:
+    """Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets."""
+    models = resize(models, size_of(photo))
+    missed = foreground - apply_affine(models, photo)
+    models[:, 3::4] += missed * smoothstep(missed.amax(1, keepdim=True), 0.04, 0.12) * solid
+    return models
+
+
+def _old_sky(photo: Tensor, matte: Tensor) -> Tensor:
+    """The day sky's colour everywhere, behind the foreground too."""
+    return fill(photo, erode(smoothstep(matte, 0.9, 1), 1) + 1e-4 * matte**4)
+
+
+def _grain(picture: Picture, matte: Tensor) -> Tensor:
+    """Rows of noise as strong as the old sky's, and never too weak to hide 8-bit steps."""
+    height, width = picture.size
+    rows = slice(0, height, max(1, height // 48))
+    light = luminance(to_image(picture.pixels[rows], picture.device))
+    is_sky = to_image(matte[rows], picture.device)[..., 2:-2] > 0.99
+    # A second difference two pixels apart: demosaicing ties neighbours together.
+    ripple = (light[..., 4:] + light[..., :-4] - 2 * light[..., 2:-2]).abs()[is_sky]
+    measured = float(ripple.clamp(max=0.05).mean()) / 1.95 if len(ripple) else 0.0
+    tile = torch.randn(_GRAIN_TILE, 509, generator=seeded(0)) * max(0.7 * measured, 0.5 / 255)
+    return tile.to(picture.device).repeat(1, width // 509 + 1)[:, :width]

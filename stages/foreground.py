@@ -1,0 +1,35 @@
+"""Stage 2: the photo relit, as an ordinary picture at the working size."""
+
+import torch
+from torch import Tensor
+
+from ..errors import require_range
+from ..imaging.filters import blur
+from ..imaging.noise import seeded, smooth_noise
+from ..imaging.resize import size_of
+from ..looks.look import Look
+from ..models import Models
+from .background import bare_sky
+from .lighting import conditions_of, light_fields, relight, surfaces_of
+from .segment import Scene
+
+_LAMPS = 3  # The purpose of the seed.
+
+
+def translate_foreground(
+    scene: Scene,
+    look: Look,
+    models: Models,
+    seed: int = 0,
+    lamps: float = 1.0,
+    exposure: float = 0.0,
+) -> Tensor:
+    """`lamps` scales floodlights and street light, and `exposure` is in stops."""
+    require_range("Lamps", lamps, 0, 2)
+    require_range("Exposure", exposure, -3, 3)
+    surfaces = surfaces_of(scene)
+    conditions = conditions_of(look).to(models.device)
+    noise = smooth_noise(size_of(scene.features), 8, seeded(seed, _LAMPS)).to(models.device)
+    fields = blur(light_fields(models.foreground, surfaces, conditions, noise), 0.7)
+    level = torch.tensor(look.exposure * 2 ** (exposure / 2.2), device=models.device)
+    return relight(surfaces, fields, conditions, level, bare_sky(scene, look), lamps)

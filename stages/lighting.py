@@ -1,0 +1,139 @@
+"""The model of light: a photo's own surfaces under two coloured sources, the sky and a key.
+
+The key is the low sun at golden hour and lamps after it. A look gives the two colours and the
+network says how much of each falls where, so paint is never copied from a reference.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..imaging.colour import GAMMA, from_linear, luminance, to_linear
+from ..imaging.filters import blur, smooth_within_edges, smoothstep, weighted_mean
+from ..imaging.resize import resize, scaled, size_of
+from ..looks.look import Look
+from ..networks.foreground import CELL, ForegroundTranslator
+from ..networks.segmenter import SceneClass
+from .segment import Scene
+
+DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
+
+# The key's strength against the sky's before the network has its say, by time and class.
+_KEY = (
+    # sky, building, vegetation, water, ground, mountain, object
+    (1.0, 2.2, 1.3, 0.4, 0.9, 1.4, 1.4),
+    (0.1, 0.6, 0.08, 0.03, 0.2, 0.01, 0.3),
+    (0.1, 1.6, 0.2, 0.1, 0.6, 0.01, 0.7),
+)
+_KEY_FOLLOWS_SUN = (1.0, 0.0, 0.0)
+_SATURATION = (0.92, 0.85, 0.75)  # The eye sees less colour as light fails.
+
+
+class Surfaces(NamedTuple):
+    """What `relight` needs of a photo. Any crop of it serves as well as the whole."""
+
+    features: Tensor
+    classes: Tensor
+    albedo: Tensor  # The photo at a standard exposure.
+    sunlit: Tensor  # Log brightness without texture: above 0 in sun, below it in shadow.
+    sky: Tensor
+    windows: Tensor
+    depth: Tensor  # How far down the frame, from 0 to 1.
+    mirror: Tensor  # How much of each pixel is the old sky, reflected or scattered.
+
+
+def surfaces_of(scene: Scene) -> Surfaces:
+    image, solid = scene.image, 1.001 - scene.sky
+    level = weighted_mean(luminance(image), solid).clamp_min(0.05)
+    albedo = image * (DAY_LEVEL / level).clamp(max=2.5) ** 0.65
+    brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
+    sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
+    depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
+    return Surfaces(
+        scene.features,
+        scene.classes,
+        albedo,
+        sunlit,
+        scene.sky,
+        scene.windows,
+        depth,
+        _mirror(scene),
+    )
+
+
+def _mirror(scene: Scene) -> Tensor:
+    """Water, glass and far hills show the sky as far as they have its colour."""
+    red, green, blue = scene.image.split(1, 1)
+    light = luminance(scene.image)
+    blueness = (blue - red) / (light + 0.15)
+    water = smoothstep(scene.share(SceneClass.WATER), 0.3, 0.7)
+    water_light = weighted_mean(light, water + 1e-4)
+    # A reflected building is darker or warmer than the water around it.
+    open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
+    blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
+    glass = smoothstep(blur(scene.windows, 2), 0.1, 0.5) * blue_as_sky
+    haze = scene.share(SceneClass.MOUNTAIN) * smoothstep(blueness, -0.05, 0.25) * light
+    return (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
+
+
+def conditions_of(look: Look) -> Tensor:
+    return torch.cat([look.time, look.ambient, look.key, look.tones])[None]
+
+
+def light_fields(
+    network: ForegroundTranslator, surfaces: Surfaces, conditions: Tensor, noise: Tensor
+) -> Tensor:
+    """Ask the network where light falls. `noise` is one smooth channel of any size."""
+    size = scaled(size_of(surfaces.features), CELL)
+    maps = [surfaces.albedo * 3 - 1.5, surfaces.classes, surfaces.sky, surfaces.windows]
+    maps += [surfaces.depth * 2 - 1, noise]
+    time, colours, tones = conditions.split([3, 6, 4], 1)
+    centred = torch.cat([2 * time, 3 * (colours - 1), tones.log() + 1.5], 1)
+    fields: Tensor = network(
+        torch.cat([resize(m, size) for m in maps], 1), surfaces.features, centred
+    )
+    return fields
+
+
+def relight(
+    surfaces: Surfaces,
+    fields: Tensor,
+    conditions: Tensor,
+    exposure: Tensor,
+    sky: Tensor,
+    lamps: float = 1.0,
+) -> Tensor:
+    """The surfaces under a look's light. `sky` is what their mirrors show, at any size."""
+    size = size_of(surfaces.albedo)
+    time, ambient, key, _ = conditions[..., None, None].split(3, 1)[:4]
+
+    def by_time(values: tuple[float, float, float]) -> Tensor:
+        return (time * time.new_tensor(values)[:, None, None]).sum(1, keepdim=True)
+
+    prior = (surfaces.classes * (time.flatten(1) @ time.new_tensor(_KEY))[..., None, None]).sum(
+        1, True
+    )
+    coarse = torch.cat([fields, resize(prior, size_of(fields))], 1)
+    fill, fill_slope, glow, glow_slope, cool, hot, vivid, prior = resize(coarse, size).split(1, 1)
+    sun = by_time(_KEY_FOLLOWS_SUN)
+    # Dusk light is soft, so the sky's light gives back part of what the noon sun's shadows took.
+    from_sky = (1.1 * fill + surfaces.sunlit * (0.4 * fill_slope - 0.6)).exp()
+    spread = (2.6 - 1.4 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
+    from_key = prior * spread.exp() * (sun + (1 - sun) * lamps)
+    warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
+    light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
+    light = light + from_key * to_linear(key) * (0.22 * hot * warmer).exp()
+
+    grey = luminance(surfaces.albedo)
+    albedo = grey.lerp(surfaces.albedo, by_time(_SATURATION) + 0.08 * vivid)
+    lit = albedo * from_linear(light)
+    solid = 1.001 - surfaces.sky
+    wanted = exposure.view(-1, 1, 1, 1) * weighted_mean(grey, solid) / DAY_LEVEL
+    lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), solid).clamp_min(1e-4))
+    return lit.lerp(resize(sky, size) * (1.25 * grey).clamp(max=0.95), surfaces.mirror)
+
+
+def _shoulder(image: Tensor) -> Tensor:
+    """Highlights roll off as film's do, channel by channel, so strong lamps turn pale."""
+    return image / (1 + image ** (2 * GAMMA)) ** (1 / (2 * GAMMA))

@@ -1,0 +1,91 @@
+"""From a rough sky mask to a matte at the photo's full size."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..imaging.colour import luminance
+from ..imaging.filters import blur, dilate, erode, fill, smoothstep
+from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
+from ..imaging.resize import resize, size_of
+from ..networks.matte import STRIDE, MatteRefiner, sure_sky
+from .picture import Layer, Picture
+
+
+def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
+    """Make the nearly clear clear, and the nearly solid solid."""
+    return ((matte - margin) / (1 - 2 * margin)).clamp(0, 1)
+
+
+def clean_mask(mask: Tensor, picture: Picture) -> Tensor:
+    """A user's mask at the photo's size, without the ripple that JPEG leaves in one."""
+    if mask.shape[0] * mask.shape[1] > picture.size[0] * picture.size[1]:
+        plane = shrink(mask, picture.size, picture.device)
+    else:
+        plane = to_image(mask, picture.device)
+    return picture.render(
+        lambda rows, _: snap(enlarge_rows(plane, picture.size, rows)), 1, torch.uint8
+    )
+
+
+def refine_matte(picture: Picture, rough: Tensor, foliage: Tensor, refiner: MatteRefiner) -> Tensor:
+    """The matte as uint8 pixels [H, W, 1]."""
+    half = (rough.shape[2] // 2, rough.shape[3] // 2)
+    sure = resize(sure_sky(rough, 2), half)
+    if sure.max() < 0.5:  # With no open sky to learn its colour from, the rough matte stands.
+        return clean_mask(smoothstep(rough, 0.3, 0.9)[0].permute(1, 2, 0), picture)
+    old_sky = fill(resize(picture.working, half), sure)
+    matte = _refine(picture.detail, old_sky, rough, foliage * (1 - rough), refiner)
+    if size_of(matte) == picture.size:
+        return picture.render(lambda rows, _: matte[:, :, rows], 1, torch.uint8)
+    return picture.render(_enlarged(picture, matte, old_sky), 1, torch.uint8)
+
+
+def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
+    """Where sky may be: beside the rough sky, or in the trees that stand against it."""
+    near = dilate(smoothstep(rough, 0.1, 0.5), 8)
+    in_trees = dilate(near, 60) * smoothstep(dilate(foliage, 2), 0.3, 0.6)
+    lowest = near.amax(3, keepdim=True).flip(2).cummax(2).values.flip(2)
+    return blur(torch.maximum(near, in_trees * dilate(lowest, 25)), 3)
+
+
+def _refine(
+    image: Tensor, old_sky: Tensor, rough: Tensor, foliage: Tensor, refiner: MatteRefiner
+) -> Tensor:
+    size = size_of(image)
+    reach = resize(_reach(rough, foliage), size)
+    rows = slice(0, int((reach[0, 0].amax(1) > 0.01).nonzero().max()) + 1)
+    padding = (0, -size[1] % STRIDE, 0, -rows.stop % STRIDE)
+    inputs = (resize(layer, size)[:, :, rows] for layer in (image, old_sky, rough, foliage))
+    logits = refiner(*(F.pad(layer, padding, mode="replicate") for layer in inputs))
+    matte = torch.zeros_like(reach)
+    matte[:, :, rows] = logits[:, :, rows, : size[1]].sigmoid()
+    return snap(matte * reach)
+
+
+def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
+    """Give an enlarged matte the detail that the photo has beyond the refiner's size."""
+    detail = picture.detail
+    half = size_of(picture.working)
+    solid = resize((1 - matte).square(), half)
+    things = fill(resize(detail * (1 - matte).square(), half) / solid.clamp_min(1e-4), solid)
+    contrast = resize(old_sky, half) - things
+    slope = contrast / (contrast.square().sum(1, keepdim=True) + 0.02)
+    edges = ((dilate(matte, 1) - erode(matte, 1)) * 4).clamp(max=1)
+    planes = torch.cat([matte, luminance(detail), edges], 1)
+
+    def layer(rows: slice, photo: Tensor) -> Tensor:
+        opacity, expected, edge = enlarge_rows(planes, picture.size, rows).split(1, 1)
+        # A wire too thin for the refiner still darkens the sky more than its grain does.
+        darkening = (expected - luminance(photo)) / (expected + 0.1)
+        result = opacity * (1 - (darkening - 0.06).clamp_min(0) * 1.3)
+        row, column = (edge[0, 0] > 0.1).nonzero(as_tuple=True)
+        # On an edge, a pixel's place between the sky's colour and the things' is its opacity.
+        at = (picture.size, row + rows.start, column)
+        surprise = photo[:, :, row, column][:, :, None] - sample_at(detail, *at)
+        change = (surprise * sample_at(slope, *at)).sum(1).flatten()
+        on_edge = snap(opacity[0, 0, row, column] + change, 0.03)
+        result[0, 0, row, column] = result[0, 0, row, column].lerp(on_edge, edge[0, 0, row, column])
+        return result
+
+    return layer

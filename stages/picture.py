@@ -1,0 +1,64 @@
+"""A photo at the three sizes that the stages use."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ..errors import GloamingError
+from ..imaging.pixels import shrink, strips, to_image, to_pixels
+from ..imaging.resize import Size, fit_area, resize, scaled
+from ..networks.segmenter import CELL
+
+TOKENS = 1000
+DETAIL_PIXELS = 1_600_000
+LEAST_SIDE = 16
+MOST_PIXELS = 210_000_000
+
+# A strip's rows and the photo there, to the result there.
+Layer = Callable[[slice, Tensor], Tensor]
+
+
+def require_size(height: int, width: int, name: str = "The picture") -> None:
+    if min(height, width) < LEAST_SIDE:
+        raise GloamingError(f"{name} is {width}x{height}. Use {LEAST_SIDE} px a side or more.")
+    if height * width > MOST_PIXELS:
+        raise GloamingError(
+            f"{name} is {width}x{height}, past the limit of {MOST_PIXELS // 10**6} megapixels. "
+            "Scale it down."
+        )
+
+
+class Picture:
+    """Pixels [H, W, 3], moved to the device once, with their smaller copies made on demand."""
+
+    def __init__(self, pixels: Tensor, device: torch.device) -> None:
+        self.size: Size = (pixels.shape[0], pixels.shape[1])
+        require_size(*self.size)
+        self.pixels = pixels.to(device)
+        self.device = device
+        self.grid = fit_area(self.size, TOKENS)
+
+    @cached_property
+    def detail(self) -> Tensor:
+        """The photo where edges and windows are found: its own size, up to 1.6 megapixels."""
+        large = self.size[0] * self.size[1] > DETAIL_PIXELS
+        size = fit_area(self.size, DETAIL_PIXELS) if large else self.size
+        return shrink(self.pixels, size, self.device)
+
+    @cached_property
+    def working(self) -> Tensor:
+        """The photo as the networks see it, at a size that depends on its shape alone."""
+        return resize(self.detail, scaled(self.grid, CELL))
+
+    def strips(self) -> Iterator[tuple[slice, Tensor]]:
+        for rows in strips(self.size, self.device):
+            yield rows, to_image(self.pixels[rows], self.device)
+
+    def render(self, layer: Layer, channels: int = 3, dtype: torch.dtype | None = None) -> Tensor:
+        """Full-size pixels, stored as the photo's are unless `dtype` says otherwise."""
+        result = self.pixels.new_empty((*self.size, channels), dtype=dtype)
+        for rows, photo in self.strips():
+            result[rows] = to_pixels(layer(rows, photo), result.dtype)
+        return result

@@ -1,0 +1,52 @@
+"""Stage 4 as Chen et al. do it (section 4.5): the translation's colours on the photo's gradients."""
+
+import torch
+from torch import Tensor
+
+from ..errors import require_range
+from ..imaging.filters import dilate
+from ..imaging.pixels import to_image
+from ..imaging.poisson import gradients, solve_screened
+from ..imaging.resize import Size, resize, size_of
+from .picture import Layer, Picture
+
+BASE_SIDE = 256  # The short side of the paper's translations, where its pyramid starts.
+
+
+def poisson_blend(
+    picture: Picture, joined: Layer, matte: Tensor, colour_weight: float = 1.0, iterations: int = 2
+) -> Layer:
+    """Restore the photo's gradients to the foreground of a `joined` translation."""
+    require_range("The colour weight", colour_weight, 0.01, 100)
+    require_range("Iterations", iterations, 1, 10)
+    result = picture.render(joined, dtype=torch.float32)
+    sky = to_image(matte, picture.device)
+    # The old skyline's gradients belong to the old sky, so the sky's side includes them.
+    masks = [(dilate(resize(sky, size), 1) * 4).clamp_(max=1) for size in _pyramid(picture.size)]
+    for channel in range(3):  # One at a time, for a third of the memory.
+        style = to_image(result[..., channel : channel + 1], picture.device)
+        geometry = to_image(picture.pixels[..., channel : channel + 1], picture.device)
+        for remaining in range(iterations, 0, -1):
+            weight = colour_weight if remaining <= 2 else colour_weight / 2
+            geometry = _coarse_to_fine(style, geometry, masks, weight)
+        result[..., channel] = geometry[0, 0]
+    return lambda rows, _: to_image(result[rows], picture.device)
+
+
+def _pyramid(size: Size) -> list[Size]:
+    sizes = [size]
+    while min(sizes[0]) > BASE_SIDE:
+        factor = max(0.5, BASE_SIDE / min(sizes[0]))
+        sizes.insert(0, (round(sizes[0][0] * factor), round(sizes[0][1] * factor)))
+    return sizes
+
+
+def _coarse_to_fine(style: Tensor, geometry: Tensor, masks: list[Tensor], weight: float) -> Tensor:
+    result = style
+    for sky in masks:
+        size = size_of(sky)
+        (down, across), new = gradients(resize(geometry, size)), gradients(resize(style, size))
+        down, across = down.lerp_(new[0], sky[:, :, 1:]), across.lerp_(new[1], sky[..., 1:])
+        del new
+        result = solve_screened(resize(result, size), down, across, weight)
+    return result.clamp_(0, 1)

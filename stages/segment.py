@@ -1,0 +1,63 @@
+"""Stage 1: what is sky, what else is there, and where the windows are."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ..imaging.filters import fill
+from ..imaging.pixels import shrink
+from ..imaging.resize import resize, scaled, size_of
+from ..models import Models
+from ..networks.backbone import PATCH
+from ..networks.segmenter import SceneClass
+from .matte import clean_mask, refine_matte
+from .picture import Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A photo understood, at the working size."""
+
+    image: Tensor
+    features: Tensor  # The backbone's, one for each 16x16 pixels.
+    sky: Tensor  # White is sky.
+    windows: Tensor
+    classes: Tensor  # At a quarter of the size: what each pixel is, if it is not sky.
+
+    def share(self, *kinds: SceneClass) -> Tensor:
+        """How much each pixel is one of `kinds`, if it is not sky."""
+        return resize(self.classes[:, list(kinds)].sum(1, keepdim=True), size_of(self.image))
+
+    def with_matte(self, matte: Tensor) -> "Scene":
+        """The same scene under another sky matte, given as pixels of any size."""
+        return replace(self, sky=shrink(matte, size_of(self.image), self.image.device))
+
+
+def decode_scene(image: Tensor, features: Tensor, models: Models) -> Scene:
+    sky, windows, logits = models.segmenter(image, features)
+    logits[:, SceneClass.SKY] = -torch.inf
+    sky = sky.sigmoid().contiguous()
+    # Under open sky the other classes are arbitrary, so they are continued from the skyline.
+    classes = fill(logits.softmax(1), (1.001 - resize(sky, size_of(logits))).clamp(max=1))
+    return Scene(image, features, sky, windows.sigmoid().contiguous(), classes)
+
+
+def rough_scene(picture: Picture, models: Models) -> Scene:
+    """The segmenter's answer alone, which is enough for a reference."""
+    features = models.backbone(resize(picture.working, scaled(picture.grid, PATCH)))
+    return decode_scene(picture.working, features, models)
+
+
+def segment(picture: Picture, models: Models, mask: Tensor | None = None) -> tuple[Scene, Tensor]:
+    """The scene, and its sky matte as full-size uint8 pixels [H, W, 1].
+
+    A `mask` (pixels of any size, white for sky) replaces the matte.
+    """
+    scene = rough_scene(picture, models)
+    if mask is None:
+        foliage = scene.share(SceneClass.VEGETATION)
+        matte = refine_matte(picture, scene.sky, foliage, models.matte)
+    else:
+        matte = clean_mask(mask, picture)
+    return scene.with_matte(matte), matte

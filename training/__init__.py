@@ -1,0 +1,1 @@
+"""Training of the shipped weights. It imports the library, never the reverse."""

@@ -1,0 +1,160 @@
+"""The one training loop. A recipe supplies the networks, the data and the losses."""
+
+import copy
+import math
+import pickle
+import random
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from ..errors import GloamingError
+from ..files.atomic import replacing
+from ..files.tensors import VERSION, write_tensors
+from .cluster import Cluster
+from .sheets import save_sheet
+
+Losses = dict[str, Tensor]
+
+
+class Recipe(ABC):
+    """How to train one network. `optimisers[i]` descends the i-th set that `losses` yields."""
+
+    name: str
+    network: nn.Module
+    helpers: nn.Module = nn.Identity()  # Trained beside the network, but not shipped.
+    optimisers: list[torch.optim.Optimizer]
+
+    @abstractmethod
+    def losses(self, batch: int) -> Iterator[Losses]:
+        """Draw a batch, and yield each optimiser's weighted losses in turn."""
+
+    @abstractmethod
+    def samples(self, network: nn.Module) -> list[Tensor]:
+        """Batches of pictures that show how `network` is doing, one a row of the sheet."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    batch: int
+    seed: int = 0
+    save_every: int = 200
+
+    def rate(self, step: int) -> float:
+        """A short warm-up, a plateau, then a straight fall to zero over the last half."""
+        return min(1.0, (step + 1) / 30, 2 * (1 - step / self.steps))
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    torch.manual_seed(seed)
+
+
+def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster: Cluster) -> Path:
+    """Train, resuming from any checkpoint in `folder`. Returns the file of the weights."""
+    seed_everything(schedule.seed)  # Every process starts from the same weights.
+    recipe = make()
+    average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
+    rates = [optimiser.param_groups[0]["lr"] for optimiser in recipe.optimisers]
+    run = _Run(recipe, average, folder)
+    first = run.resume()
+    recent: dict[str, list[float]] = defaultdict(list)
+    steps = tqdm(
+        range(first, schedule.steps),
+        recipe.name,
+        initial=first,
+        total=schedule.steps,
+        disable=cluster.rank > 0,
+    )
+    for step in steps:
+        # Seeding each step makes a resumed run equal an unbroken one.
+        seed_everything((schedule.seed << 40) + step * cluster.size + cluster.rank + 1)
+        stages = zip(recipe.optimisers, rates, recipe.losses(schedule.batch), strict=True)
+        for optimiser, rate, losses in stages:
+            if not math.isfinite(_descend(optimiser, rate * schedule.rate(step), losses, cluster)):
+                raise GloamingError(
+                    f"Training stopped at step {step}: a loss is not finite. The last checkpoint "
+                    "is intact; resume with another --seed."
+                )
+            for name, loss in losses.items():
+                recent[name] = [*recent[name][-49:], loss.item()]
+        _follow(average, recipe.network, decay=min(0.995, step / (step + 10)))
+        steps.set_postfix({name: sum(v) / len(v) for name, v in recent.items()}, refresh=False)
+        done = step + 1
+        if cluster.rank == 0 and (done % schedule.save_every == 0 or done == schedule.steps):
+            run.save(done)
+    return run.weights
+
+
+def _descend(
+    optimiser: torch.optim.Optimizer, rate: float, losses: Losses, cluster: Cluster
+) -> float:
+    """One update. Returns the gradient's norm, which is the same in every process."""
+    parameters = [p for group in optimiser.param_groups for p in group["params"]]
+    optimiser.zero_grad()
+    torch.autograd.backward(torch.stack(list(losses.values())).sum(), inputs=parameters)
+    cluster.average_gradients(parameters)
+    norm = nn.utils.clip_grad_norm_(parameters, 5.0)
+    for group in optimiser.param_groups:
+        group["lr"] = rate
+    optimiser.step()
+    return norm.item()
+
+
+def _follow(average: nn.Module, network: nn.Module, decay: float) -> None:
+    pairs = zip(average.state_dict().values(), network.state_dict().values(), strict=True)
+    for slow, fast in pairs:
+        slow.copy_(fast.lerp(slow, decay) if slow.is_floating_point() else fast)
+
+
+@dataclass
+class _Run:
+    """What a run keeps on disk."""
+
+    recipe: Recipe
+    average: nn.Module
+    folder: Path
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / f"{self.recipe.name}.safetensors"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / f"{self.recipe.name}.checkpoint"
+
+    @property
+    def parts(self) -> list[nn.Module | torch.optim.Optimizer]:
+        return [self.recipe.network, self.recipe.helpers, self.average, *self.recipe.optimisers]
+
+    def resume(self) -> int:
+        if not self.checkpoint.exists():
+            return 0
+        try:
+            stored = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+            for part, state in zip(self.parts, stored["parts"], strict=True):
+                part.load_state_dict(state)
+        except (RuntimeError, OSError, KeyError, EOFError, pickle.UnpicklingError) as error:
+            raise GloamingError(
+                f"{self.checkpoint} is damaged or from another recipe. Delete it to start again."
+            ) from error
+        return int(stored["step"])
+
+    def save(self, step: int) -> None:
+        state = self.average.state_dict()
+        halved = {name: t.half() if t.is_floating_point() else t for name, t in state.items()}
+        write_tensors(self.weights, self.recipe.name, halved)
+        with replacing(self.checkpoint) as partial:
+            parts = [part.state_dict() for part in self.parts]
+            torch.save({"version": VERSION, "step": step, "parts": parts}, partial)
+        seed_everything(0)  # The same samples on every sheet.
+        with torch.no_grad():
+            rows = self.recipe.samples(self.average)
+        save_sheet(rows, self.folder / "samples" / f"{self.recipe.name}-{step:06}.png")

@@ -1,0 +1,91 @@
+"""The segmenter's recipe."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..errors import GloamingError
+from ..files.labels import UNKNOWN, label_of, read_label
+from ..imaging.resize import size_of
+from ..networks.segmenter import CELL, SceneClass, Segmenter
+from .data import collate, crop_together, jitter, masked_mean
+from .features import FeatureCache
+from .loop import Losses, Recipe
+
+CROP_TOKENS = 14
+# Water is rare among the labels, and decides where the sky is reflected.
+CLASS_WEIGHTS = (1.0, 1.0, 1.0, 2.0, 1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class _Example:
+    features: Tensor
+    image: Tensor
+    label: Tensor
+
+    @property
+    def interest(self) -> float:
+        """How often to draw it: windows and water are the hardest to learn."""
+        _, classes, windows = self.label[0]
+        return (
+            1.0 + 1.5 * bool((windows == 1).any()) + 2.0 * bool((classes == SceneClass.WATER).any())
+        )
+
+
+class SegmenterRecipe(Recipe):
+    name = "segmenter"
+
+    def __init__(self, photos: Sequence[Path], cache: FeatureCache, device: torch.device) -> None:
+        self.device = device
+        self.network = Segmenter().to(device)
+        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 2e-3, weight_decay=0.05)]
+        self.examples = []
+        for photo in photos:
+            if label := label_of(photo):
+                image, features = cache.load(photo, CELL)
+                self.examples.append(_Example(features, image, read_label(label, size_of(image))))
+        if not self.examples:
+            raise GloamingError("No photo has a label: put NAME.png beside each NAME.jpg.")
+        self.interests = [example.interest for example in self.examples]
+
+    def _batch(self, count: int) -> list[Tensor]:
+        drawn = random.choices(self.examples, self.interests, k=count)
+        crops = [crop_together([e.features, e.image, e.label], CROP_TOKENS) for e in drawn]
+        features, image, label = collate(crops, self.device)
+        return [features, jitter(image / 255, 0.15), label]
+
+    def losses(self, batch: int) -> Iterator[Losses]:
+        features, image, label = self._batch(batch)
+        sky, windows, classes = self.network(image, features)
+        true_sky, true_classes, true_windows = label.split(1, 1)
+        class_errors = F.cross_entropy(
+            classes,
+            true_classes[:, 0, 2::4, 2::4].long(),
+            classes.new_tensor(CLASS_WEIGHTS),
+            ignore_index=UNKNOWN,
+            reduction="none",
+        )
+        # Beside labelled windows, unlabelled building is mostly wall and roof: a weak "no".
+        labelled = (true_windows == 1).flatten(1).any(1).view(-1, 1, 1, 1)
+        likely_wall = labelled & (true_windows == UNKNOWN) & (true_classes == SceneClass.BUILDING)
+        window_weight = (true_windows != UNKNOWN) + 0.5 * likely_wall
+        yield {
+            "sky": 3 * _error(sky, (true_sky / 254).clamp(max=1), true_sky != UNKNOWN),
+            "windows": 3 * _error(windows, (true_windows == 1).float(), window_weight),
+            "classes": 0.6 * class_errors.mean(),
+        }
+
+    def samples(self, network: nn.Module) -> list[Tensor]:
+        features, image, _ = self._batch(8)
+        sky, windows, classes = network(image, features)
+        return [image, sky.sigmoid(), windows.sigmoid(), classes.softmax(1)[:, 1:4]]
+
+
+def _error(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    errors = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return masked_mean(errors, weight.float())

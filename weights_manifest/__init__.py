@@ -1,0 +1,1 @@
+"""The shipped weights, and what is known about each file."""
