@@ -37,6 +37,7 @@ def layers_of(
 
 def _unmix(unlit: Tensor, sky: Tensor, opacity: Tensor, lit: Tensor) -> tuple[Tensor, ...]:
     coverage = 1 - opacity
+    unlit = torch.minimum(unlit, lit)  # A lit pane loses its blue, which no screen layer can do.
     things = ((unlit - opacity * sky) / coverage.clamp_min(1e-4)).clamp(0, 1)
     things = things.where(coverage > 0, unlit)
     # The sky takes up whatever clipping left over, its grain included.

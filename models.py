@@ -17,7 +17,7 @@ from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
 from .networks.clock import CLOCK_FEATURES
 from .networks.foreground import ForegroundTranslator
-from .networks.matte import MatteRefiner
+from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.segmenter import Segmenter
 from .options import TIMES
 from .weights_manifest.manifest import entry_for, read_manifest
@@ -81,6 +81,10 @@ class Models:
         return self.network("matte", MatteRefiner)
 
     @property
+    def glass(self) -> GlassRefiner:
+        return self.network("glass", GlassRefiner)
+
+    @property
     def foreground(self) -> ForegroundTranslator:
         return self.network("foreground", ForegroundTranslator)
 
@@ -94,7 +98,15 @@ class Models:
 
     def load_stages(self) -> None:
         """Load now what any render needs."""
-        for name in ("backbone", "segmenter", "matte", "foreground", "background"):
+        for name in (
+            "backbone",
+            "segmenter",
+            "matte",
+            "glass",
+            "foreground",
+            "background",
+            "clock",
+        ):
             getattr(self, name)
 
     def network(
@@ -132,5 +144,6 @@ class Models:
 
 
 @lru_cache
-def shipped_models(device: torch.device) -> Models:
-    return Models(device)
+def shipped_models(device: torch.device, backbone: Path | None = None) -> Models:
+    """One set a device. `backbone` is a copy of the published file, in place of a download."""
+    return Models(device, {"backbone": backbone} if backbone else {})

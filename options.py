@@ -18,6 +18,7 @@ PRESETS = (
 TRAINING = {
     "segmenter": (6000, 8),
     "matte": (6000, 8),
+    "glass": (6000, 8),
     "foreground": (3000, 4),
-    "background": (3000, 6),
+    "background": (1400, 6),
 }

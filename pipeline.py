@@ -1,8 +1,10 @@
 """The stages in order: the one pipeline behind the library, the nodes and the command line."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from .errors import require_choice, require_range
@@ -86,9 +88,20 @@ class Shot:
         self.scene, self.matte = segment(self.picture, models, sky_mask)
         self.window_mask = window_mask
 
+    def to(self, device: torch.device) -> "Shot":
+        if device == self.picture.device:
+            return self
+        moved = copy.copy(self)
+        moved.picture, moved.scene = self.picture.to(device), self.scene.to(device)
+        moved.matte = self.matte.to(device)
+        return moved
+
     @cached_property
     def panes(self) -> Panes:
-        return find_panes(self.picture, self.scene, self.window_mask)
+        return self._find_panes(self.window_mask)
+
+    def _find_panes(self, mask: Tensor | None) -> Panes:
+        return find_panes(self.picture, self.scene, self.models.glass, mask)
 
     def foreground(self, look: Look, settings: Settings) -> Tensor:
         return translate_foreground(
@@ -103,15 +116,15 @@ class Shot:
             self.scene, look, self.models, settings.sky, settings.seed, *placing
         )
 
-    def lit(self, base: Layer, look: Look, settings: Settings) -> Layer:
+    def lit(self, base: Layer, look: Look, settings: Settings, mask: Tensor | None = None) -> Layer:
+        """`base` with its windows lit: those of `mask`, if one is given."""
         require_range("The windows' amount", settings.windows, 0, 3)
         amount = settings.windows * settings.strength
         share, warmth = settings.window_share, settings.window_warmth
         if amount == 0 or (share is None and look.windows[1] == 0):
             return base  # Without the cost of finding the panes.
-        return light_windows(
-            self.picture, base, self.panes, look, amount, share, warmth, settings.seed
-        )
+        panes = self.panes if mask is None else self._find_panes(mask)
+        return light_windows(self.picture, base, panes, look, amount, share, warmth, settings.seed)
 
     def render(self, look: Look, settings: Settings) -> Tensor:
         """The result, stored as the photo is, on the models' device."""

@@ -22,7 +22,7 @@ from ..training.cluster import Cluster, join_cluster
 from ..training.features import FeatureCache
 from ..training.foreground import ForegroundRecipe
 from ..training.loop import Recipe, Schedule, train
-from ..training.matte import MatteRecipe
+from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.segmenter import SegmenterRecipe
 
 
@@ -70,6 +70,8 @@ class _Job:
         labelled = [p for folder in self.folders for p in photos_in(folder) if label_of(p)]
         if name == "matte":
             return lambda: MatteRecipe(labelled, self.cluster.device)
+        if name == "glass":
+            return lambda: GlassRecipe(labelled, self.cluster.device)
         self._cache(labelled)
         return lambda: SegmenterRecipe(labelled, self.cache, self.cluster.device)
 

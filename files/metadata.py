@@ -5,9 +5,9 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape, unescape
-from typing import Any
+from typing import Any, cast
 
-from PIL import Image, IptcImagePlugin
+from PIL import Image, ImageFile, IptcImagePlugin
 from PIL.ExifTags import IFD, Base
 
 _MAIN = (Base.ImageDescription, Base.Make, Base.Model, Base.DateTime, Base.Artist, Base.Copyright)
@@ -133,7 +133,7 @@ def _credit(image: Image.Image, main: Tags, name: str) -> list[str]:
     values = [unescape(item) for item in re.findall(r"<rdf:li[^<>]*>([^<]+)<", inner)]
     iptc: Any = None
     with suppress(*_MALFORMED):
-        iptc = (IptcImagePlugin.getiptcinfo(image) or {}).get(record)
+        iptc = (IptcImagePlugin.getiptcinfo(cast(ImageFile.ImageFile, image)) or {}).get(record)
     for found in (values, main.get(tag), iptc, image.info.get(keyword)):
         texts = [_decoded(v).strip("\0 ") for v in (found if isinstance(found, list) else [found])]
         if any(texts):

@@ -85,7 +85,7 @@ def _from_array(array: np.ndarray) -> Photo:
             f"An array must be uint8 or uint16 [height, width, 3], not {array.dtype} {array.shape}."
         )
     require_size(array.shape[0], array.shape[1])
-    colour, alpha = _split(np.require(array, requirements="CW"))
+    colour, alpha = _split(np.require(array, requirements=["C", "W"]))
     return Photo(colour.expand(-1, -1, 3), alpha)
 
 
@@ -125,7 +125,7 @@ def _decode(image: Image.Image, path: Path | None) -> Photo:
         array = _samples(image)
     # Read after decoding, as Pillow turns a TIFF upright itself and then drops the tag.
     transpose, flips = _TURNS.get(image.getexif().get(Base.Orientation, 1), (0, []))
-    array = np.ascontiguousarray(np.flip(array.swapaxes(0, 1) if transpose else array, flips))
+    array = np.ascontiguousarray(np.flip(array.swapaxes(0, 1) if transpose else array, tuple(flips)))
     if image.mode == "CMYK":
         colour, alpha, space = torch.from_numpy(array), None, "cmyk"
     else:
@@ -146,7 +146,7 @@ def _split(array: np.ndarray) -> tuple[Tensor, Tensor | None]:
 
 def _samples(image: Image.Image) -> np.ndarray:
     if image.mode.startswith("I"):
-        return np.clip(np.array(image), 0, 65535).astype(np.uint16)
+        return np.asarray(np.array(image).clip(0, 65535), np.uint16)
     if image.mode == "F":
         raise GloamingError("A floating-point picture has no set white. Save it with 8 or 16 bits.")
     grey = image.mode in ("1", "L", "LA", "La")

@@ -46,7 +46,7 @@ def _inverse(matrix: Tensor) -> Tensor:
             for row in range(3)
             for column in range(3)
         ]
-    ).unflatten(0, (3, 3))
+    ).view(matrix.shape)
     return cofactors / (matrix[0] * cofactors[0]).sum(0)
 
 
@@ -68,7 +68,7 @@ def smooth_models(models: Tensor, guide: Tensor, radius: int = 2, edge: float = 
 
 def apply_affine(models: Tensor, image: Tensor, coverage: Tensor | None = None) -> Tensor:
     """Each pixel under its model. If `image` is premultiplied by a `coverage`, so is the result."""
-    rows = resize(models, size_of(image)).unflatten(1, (3, 4))
+    rows = torch.unflatten(resize(models, size_of(image)), 1, (3, 4))
     result = rows[:, :, 3].clone() if coverage is None else rows[:, :, 3] * coverage
     for channel in range(3):
         result.addcmul_(rows[:, :, channel], image[:, channel : channel + 1])

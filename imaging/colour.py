@@ -8,7 +8,7 @@ GAMMA = 2.2
 
 def luminance(image: Tensor) -> Tensor:
     """Rec. 601 luma, keeping the channel axis (the third from last)."""
-    red, green, blue = image.split(1, -3)
+    red, green, blue = image.chunk(3, -3)
     return (red * 0.299).add_(green, alpha=0.587).add_(blue, alpha=0.114)
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import interruption
 from .resize import Size, resize
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
@@ -16,6 +17,7 @@ def strips(size: Size, device: torch.device) -> Iterator[slice]:
     height, width = size
     step = max(8, (1 << 18 if device.type == "cpu" else 1 << 22) // width)
     for top in range(0, height, step):
+        interruption.check.get()()
         yield slice(top, min(top + step, height))
 
 

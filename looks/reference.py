@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..imaging.colour import luminance
 from ..imaging.resize import fit_area, resize, size_of
-from ..networks.matte import sure_sky
+from ..networks.refiners import sure_sky
 from . import sky as skies
 from .look import MOST_SKY_PIXELS, TONE_BANDS, Look, light_colour
 from .presets import preset

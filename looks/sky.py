@@ -37,7 +37,7 @@ def colour_grid(sky: Tensor, seen: Tensor) -> Tensor:
     cells = F.interpolate(
         torch.cat([sky * seen, seen], 1), (64, 64), mode="bilinear", antialias=True
     )
-    colour, weight = F.adaptive_avg_pool2d(cells, SKY_GRID).split(3, 1)
+    colour, weight = F.adaptive_avg_pool2d(cells, SKY_GRID).tensor_split([3], 1)
     row_weight = weight.mean(3, keepdim=True)
     rows = colour.mean(3, keepdim=True) / row_weight.clamp_min(1e-6)
     rows = fill(rows, (row_weight * 30).clamp(max=1))

@@ -29,8 +29,8 @@ class Block(nn.Module):
         heads = self.projections(self.norm1(tokens)).unflatten(-1, (3, HEADS, -1))
         attended = F.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        update: Tensor = self.contract(F.gelu(self.expand(self.norm2(tokens))))
-        return tokens + update
+        tokens = tokens + self.contract(F.gelu(self.expand(self.norm2(tokens))))
+        return tokens
 
 
 class Backbone(nn.Module):
@@ -51,7 +51,7 @@ class Backbone(nn.Module):
             tokens = block(tokens)
             if number in blocks:
                 taps.append(F.layer_norm(tokens[:, 1:], (WIDTH,)))
-        return torch.cat(taps, -1).mT.unflatten(2, grid.shape[2:])
+        return torch.unflatten(torch.cat(taps, -1).mT, 2, grid.shape[2:])
 
 
 def from_published(published: dict[str, Tensor]) -> dict[str, Tensor]:

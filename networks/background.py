@@ -9,17 +9,15 @@ from .layers import ModulatedUNet, zero_conv
 class BackgroundTranslator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.body = ModulatedUNet(inputs=6, conditions=8, widths=(12, 24, 40, 56))
+        self.body = ModulatedUNet(inputs=5, conditions=8, widths=(12, 24, 40, 56))
         self.head = zero_conv(12, 4, 3)
 
-    def forward(
-        self, pattern: Tensor, gradient: Tensor, altitude: Tensor, noise: Tensor, style: Tensor
-    ) -> Tensor:
+    def forward(self, pattern: Tensor, gradient: Tensor, altitude: Tensor, style: Tensor) -> Tensor:
         """Clouds in log colour. `style` is the look's cloud colour, cloud grain and time."""
         colour = style[:, :3, None, None]
         contrast = style[:, :3].norm(dim=1, keepdim=True).clamp_min(1e-4)
         conditions = torch.cat([style[:, :3] / contrast, 4 * contrast, style[:, 3:]], 1)
-        inputs = torch.cat([pattern, gradient + 1, 2 * altitude - 1, noise], 1)
+        inputs = torch.cat([pattern, gradient + 1, 2 * altitude - 1], 1)
         shape, tint = self.head(self.body(inputs, conditions)).split([1, 3], 1)
         clouds: Tensor = colour * (pattern + shape) + 0.3 * contrast[..., None, None] * tint
         return clouds

@@ -31,7 +31,7 @@ def translate_background(
     shift: float = 0.0,
     flip: bool = False,
 ) -> Tensor:
-    """The look's sky, standing on the scene's horizon. `shift` raises it by a share of the frame."""
+    """The look's sky, standing on the scene's horizon. `shift` raises it."""
     require_choice("The sky", source, SKY_SOURCES)
     if source == "reference" and look.sky_photo is None:
         raise GloamingError(
@@ -46,9 +46,8 @@ def translate_background(
     else:
         pattern = cloud_pattern(canvas, float(look.cloud_grain), seeded(seed, _CLOUDS))
     style = torch.cat([look.cloud_colour, look.cloud_grain, look.time])[None]
-    noise = torch.randn(pattern.shape, generator=seeded(seed, _WISPS))
-    pattern, noise, style = (tensor.to(models.device) for tensor in (pattern, noise, style))
-    clouds = models.background(pattern, gradient, altitude_of(pattern), noise, style)
+    pattern, style = pattern.to(models.device), style.to(models.device)
+    clouds = models.background(pattern, gradient, altitude_of(pattern), style)
     if look.sky_photo is not None and source in ("auto", "reference"):
         clouds = _with_real_clouds(clouds, look.sky_photo.to(models.device))
     frame = fit_area((height, width), PAINTED_PIXELS)

@@ -106,7 +106,7 @@ def relight(
 ) -> Tensor:
     """The surfaces under a look's light. `sky` is what their mirrors show, at any size."""
     size = size_of(surfaces.albedo)
-    time, ambient, key, _ = conditions[..., None, None].split(3, 1)[:4]
+    time, ambient, key, _ = conditions[..., None, None].tensor_split([3, 6, 9], 1)
 
     def by_time(values: tuple[float, float, float]) -> Tensor:
         return (time * time.new_tensor(values)[:, None, None]).sum(1, keepdim=True)

@@ -1,14 +1,14 @@
 """From a rough sky mask to a matte at the photo's full size."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ..errors import GloamingError
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep
 from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
 from ..imaging.resize import resize, size_of
-from ..networks.matte import STRIDE, MatteRefiner, sure_sky
+from ..networks.refiners import MatteRefiner, sure_sky
 from .picture import Layer, Picture
 
 
@@ -17,15 +17,26 @@ def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
     return ((matte - margin) / (1 - 2 * margin)).clamp(0, 1)
 
 
+def _stored(picture: Picture, matte: Layer) -> Tensor:
+    """As uint8, without ripple. A matte stored twice is the same as one stored once."""
+
+    def flattened(rows: slice, photo: Tensor) -> Tensor:
+        opacity = matte(rows, photo)
+        return opacity.where((opacity - 0.5).abs() < 117 / 255, opacity.round())
+
+    return picture.render(flattened, 1, torch.uint8)
+
+
 def clean_mask(mask: Tensor, picture: Picture) -> Tensor:
     """A user's mask at the photo's size, without the ripple that JPEG leaves in one."""
+    shape, own = mask.shape[0] / mask.shape[1], picture.size[0] / picture.size[1]
+    if abs(shape * own - 1) < 0.03 and abs(own - 1) > 0.1:
+        raise GloamingError("The mask lies sideways to the photo. Turn it as the photo is shown.")
     if mask.shape[0] * mask.shape[1] > picture.size[0] * picture.size[1]:
         plane = shrink(mask, picture.size, picture.device)
     else:
         plane = to_image(mask, picture.device)
-    return picture.render(
-        lambda rows, _: snap(enlarge_rows(plane, picture.size, rows)), 1, torch.uint8
-    )
+    return _stored(picture, lambda rows, _: enlarge_rows(plane, picture.size, rows))
 
 
 def refine_matte(picture: Picture, rough: Tensor, foliage: Tensor, refiner: MatteRefiner) -> Tensor:
@@ -37,8 +48,8 @@ def refine_matte(picture: Picture, rough: Tensor, foliage: Tensor, refiner: Matt
     old_sky = fill(resize(picture.working, half), sure)
     matte = _refine(picture.detail, old_sky, rough, foliage * (1 - rough), refiner)
     if size_of(matte) == picture.size:
-        return picture.render(lambda rows, _: matte[:, :, rows], 1, torch.uint8)
-    return picture.render(_enlarged(picture, matte, old_sky), 1, torch.uint8)
+        return _stored(picture, lambda rows, _: matte[:, :, rows])
+    return _stored(picture, _enlarged(picture, matte, old_sky))
 
 
 def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
@@ -55,11 +66,9 @@ def _refine(
     size = size_of(image)
     reach = resize(_reach(rough, foliage), size)
     rows = slice(0, int((reach[0, 0].amax(1) > 0.01).nonzero().max()) + 1)
-    padding = (0, -size[1] % STRIDE, 0, -rows.stop % STRIDE)
     inputs = (resize(layer, size)[:, :, rows] for layer in (image, old_sky, rough, foliage))
-    logits = refiner(*(F.pad(layer, padding, mode="replicate") for layer in inputs))
     matte = torch.zeros_like(reach)
-    matte[:, :, rows] = logits[:, :, rows, : size[1]].sigmoid()
+    matte[:, :, rows] = refiner(*inputs).sigmoid()
     return snap(matte * reach)
 
 
@@ -75,7 +84,7 @@ def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
     planes = torch.cat([matte, luminance(detail), edges], 1)
 
     def layer(rows: slice, photo: Tensor) -> Tensor:
-        opacity, expected, edge = enlarge_rows(planes, picture.size, rows).split(1, 1)
+        opacity, expected, edge = enlarge_rows(planes, picture.size, rows).chunk(3, 1)
         # A wire too thin for the refiner still darkens the sky more than its grain does.
         darkening = (expected - luminance(photo)) / (expected + 0.1)
         result = opacity * (1 - (darkening - 0.06).clamp_min(0) * 1.3)

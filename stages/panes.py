@@ -1,4 +1,4 @@
-"""Telling windows apart, and glass from frames. It runs on the CPU, at one size for any photo."""
+"""Finding the glass in windows, and telling rooms apart, at one size for any photo."""
 
 from dataclasses import dataclass
 
@@ -10,50 +10,64 @@ from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
-from ..networks.segmenter import SceneClass
+from ..networks.refiners import GlassRefiner
 from .picture import Picture
 from .segment import Scene
 
-LEVELS = 32  # Steps of luminance in a window's histogram and response.
+_MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
 
 
 @dataclass(frozen=True)
 class Panes:
-    """Windows by number. Number 0 is everything else."""
+    """Glass, and the numbered rooms behind it, on the CPU. Room 0 is everything else."""
 
-    numbers: Tensor  # [H, W]
-    opening: Tensor  # [1, 1, H, W]: how surely each pixel is within its window.
+    rooms: Tensor  # [H, W]
+    glass: Tensor  # [1, 2, H, W]: a slope and an offset that take luminance to glass.
     light: Tensor  # [1, 1, H, W]: the photo's luminance.
     centres: Tensor  # [N, 2]: across and down, in pixels.
     extents: Tensor  # [N, 2]: half the width and height.
-    response: Tensor  # [N, LEVELS]: how much light a pixel of each luminance lets out.
+    levels: Tensor  # [N]: the glass's mean luminance by day.
     chance: Tensor  # [N]: how likely to be lit, against an ordinary window.
 
 
-def find_panes(picture: Picture, scene: Scene, mask: Tensor | None = None) -> Panes:
-    """A `mask` (pixels of any size) replaces the scene's windows, and is believed."""
+def find_panes(
+    picture: Picture, scene: Scene, refiner: GlassRefiner, mask: Tensor | None = None
+) -> Panes:
+    """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
     size = scaled(size_of(scene.image), 2)
-    light = resize(luminance(picture.detail), size).cpu()
-    solid = resize(1 - scene.sky, size).cpu()
-    belief = (
-        resize(scene.windows, size) if mask is None else shrink(mask, size, picture.device)
-    ).cpu()
-    belief = belief * solid
-    numbers, count = _number(belief > 0.5)
-    grown = dilate(numbers[None, None].float(), 3)[0, 0].long()
-    ring = dilate(grown[None, None].float(), 5)[0, 0].long() * (grown == 0)
-    inside, around = (_histograms(part, light, count) for part in (numbers, ring))
-    response, likeness = _glass_response(inside, around)
-    centres, extents = _shapes(numbers, count)
+    image = resize(picture.detail, size)
+    small = scene.windows if mask is None else shrink(mask, size_of(scene.image), picture.device)
+    belief = resize(small, size)
     if mask is None:
-        sureness = _means(numbers, belief, count)
-        chance = likeness * smoothstep(sureness, 0.55, 0.7)
+        allowed = smoothstep(blur(dilate(small, 2), 2), 0.03, 0.12)
     else:
-        chance = torch.ones(count)
-    opening = smoothstep(belief, 0.35, 0.65)
+        allowed = smoothstep(small, 0.1, 0.9)
+    allowed = resize(allowed * (1 - scene.sky), size)
+    glass = smoothstep(_glass(image, belief, allowed, refiner), 0.2, 0.8).cpu()
+    light, belief = luminance(image).cpu(), belief.cpu()
+    rooms, count, crowded = _rooms(glass > 0.5, belief)
+    centres, extents = _shapes(rooms, count)
+    area = rooms.flatten().bincount(minlength=count)
+    chance = (area >= 4) * torch.where(crowded, 0.55, 1.0)
+    if mask is None:
+        # The segmenter is never sure of a tiny window, and should be of a large one.
+        needed = 0.1 + 0.4 * smoothstep(area.float().sqrt(), 4, 24)
+        chance = chance * smoothstep(_means(rooms, belief, count) / needed, 0.5, 1)
     chance[0] = 0
-    panes = Panes(grown, opening, light, centres, extents, response, chance)
-    return panes if mask is not None else _with_distant(panes, scene, belief, solid)
+    grown = rooms.where(rooms > 0, dilate(rooms[None, None].float(), 2)[0, 0].long())
+    levels = _means(rooms, light, count)
+    return Panes(grown, _by_luminance(glass, light), light, centres, extents, levels, chance)
+
+
+def _glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
+    glass = torch.zeros_like(belief)
+    rows, columns = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() for axis in (1, 0))
+    if rows:
+        # On the network's own grid, so that the answer does not depend on where the box begins.
+        tall, wide = (slice(max(0, at[0] // 16 * 16 - 16), at[-1] + 16) for at in (rows, columns))
+        box = (..., tall, wide)
+        glass[box] = refiner(image[box], belief[box].clamp(0, 1)).sigmoid()
+    return glass * allowed
 
 
 def _number(mask: Tensor) -> tuple[Tensor, int]:
@@ -61,77 +75,41 @@ def _number(mask: Tensor) -> tuple[Tensor, int]:
     return torch.from_numpy(labels).long(), found + 1
 
 
-def _means(numbers: Tensor, values: Tensor, count: int) -> Tensor:
-    flat = numbers.flatten()
-    return flat.bincount(values.flatten(), count) / flat.bincount(minlength=count).clamp_min(1)
+def _rooms(glass: Tensor, belief: Tensor) -> tuple[Tensor, int, Tensor]:
+    """Each pixel's room, the number of rooms, and whether each is one of a crowd."""
+    panes, pane_count = _number(glass)
+    windows, window_count = _number(glass | (dilate(belief, 1) > 0.5))
+    window_of = torch.zeros(pane_count, dtype=torch.long).scatter_(
+        0, panes.flatten(), windows.flatten()
+    )
+    window_of[0] = 0
+    sizeable = panes.flatten().bincount(minlength=pane_count) >= 8
+    crowded = window_of[sizeable].bincount(minlength=window_count) > _MOST_PANES
+    room_of = torch.where(crowded[window_of], torch.arange(pane_count) + window_count, window_of)
+    count = window_count + pane_count
+    return room_of[panes], count, torch.arange(count) >= window_count
 
 
-def _histograms(numbers: Tensor, light: Tensor, count: int) -> Tensor:
-    levels = (light.flatten() * (LEVELS - 1)).round().long().clamp(0, LEVELS - 1)
-    counts = (numbers.flatten() * LEVELS + levels).bincount(minlength=count * LEVELS)
-    shares = counts.view(count, LEVELS) + 1e-3
-    return shares / shares.sum(1, keepdim=True)
+def _means(rooms: Tensor, values: Tensor, count: int) -> Tensor:
+    flat = rooms.flatten()
+    return flat.bincount(values.flatten(), count).float() / flat.bincount(
+        minlength=count
+    ).clamp_min(1)
 
 
-def _shapes(numbers: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The centre and half-size of the upright rectangle with each window's moments."""
-    places = numbers.nonzero()
-    owners = numbers[places[:, 0], places[:, 1]]
+def _shapes(rooms: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The centre and half-size of the upright rectangle with each room's moments."""
+    places = rooms.nonzero()
+    owners = rooms[places[:, 0], places[:, 1]]
     places = places.flip(1).float()
     centres = torch.stack([_means(owners, axis, count) for axis in places.T], 1)
     spreads = [_means(owners, axis, count) for axis in (places - centres[owners]).square().T]
     return centres, (3 * torch.stack(spreads, 1) + 0.25).sqrt()
 
 
-def _quantile(shares: Tensor, share: float) -> Tensor:
-    """Interpolated, so that a small change in the photo makes a small change in the light."""
-    return ((share - shares.cumsum(1) + shares) / shares).clamp(0, 1).sum(1, True).sub(0.5) / (
-        LEVELS - 1
-    )
-
-
-def _glass_response(inside: Tensor, around: Tensor) -> tuple[Tensor, Tensor]:
-    """Each window's response, and how much it looks like glass at all.
-
-    By day glass is dark, or mirrors the sky, and frames, bars and curtains are mostly paler.
-    """
-    levels = torch.linspace(0, 1, LEVELS)
-    dark, pane, pale = (_quantile(inside, share) for share in (0.1, 0.35, 0.93))
-    wall = _quantile(around, 0.5)
-    gap = (torch.maximum(pale, wall) - pane).clamp_min(0.16)
-    glass = 1 - 0.94 * smoothstep(levels, pane + 0.3 * gap, pane + 0.8 * gap)
-    # What is darker than the glass is furniture or a dark bar, and stays so against the light.
-    shading = ((levels + 0.05) / (pane + 0.05)).clamp(max=1.6) ** (0.7 + 1.6 * pane)
-    # Garage doors, shutters and vents are as pale as their wall, and even.
-    blank = smoothstep(dark, 0.3, 0.45) * smoothstep(pane - wall, -0.16, -0.06)
-    return glass * shading.clamp(max=1.4), (1 - blank).flatten()
-
-
-def _with_distant(panes: Panes, scene: Scene, belief: Tensor, solid: Tensor) -> Panes:
-    """Add windows too small for the segmenter: compact dark spots where it half sees some."""
-    size = size_of(belief)
-    suspected = blur(scene.windows * scene.share(SceneClass.BUILDING), 5)
-    likely = smoothstep(resize(suspected, size).cpu(), 0.01, 0.1) * (solid > 0.9)
-    surround = blur(panes.light, 3.5)
-    hollow = (surround - blur(panes.light, 0.6)) / (surround + 0.12)
-    free = dilate((panes.numbers > 0)[None, None].float(), 4) == 0
-    numbers, count = _number((hollow > 0.1) & (likely > 0) & free)
-    centres, extents = _shapes(numbers, count)
-    area = numbers.flatten().bincount(minlength=count)
-    compact = (area >= 4) & (extents.amax(1) < 7) & (area > 2.6 * extents.prod(1))
-    chance = 0.6 * compact * _means(numbers, likely, count)
-    numbers = numbers * compact[numbers]
-    grown = dilate(numbers[None, None].float(), 1)[0, 0].long()
-    pane = _means(numbers, panes.light, count)[:, None]
-    gap = (_means(numbers, surround, count)[:, None] - pane).clamp_min(0.03)
-    response = 1.1 * (1 - smoothstep(torch.linspace(0, 1, LEVELS), pane, pane + 1.1 * gap))
-    first = len(panes.chance)
-    return Panes(
-        torch.where(grown > 0, grown + first, panes.numbers),
-        torch.maximum(panes.opening, smoothstep(hollow, 0.03, 0.14) * (grown > 0)),
-        panes.light,
-        torch.cat([panes.centres, centres]),
-        torch.cat([panes.extents, extents]),
-        torch.cat([panes.response, response]),
-        torch.cat([panes.chance, chance]),
-    )
+def _by_luminance(glass: Tensor, light: Tensor) -> Tensor:
+    """A local line through each pixel, so that glass ends on the full-size photo's own edges."""
+    moments = blur(torch.cat([light, glass, light * light, light * glass], 1), 0.9)
+    mean_light, mean_glass, square, product = moments.split(1, 1)
+    slope = (product - mean_light * mean_glass) / (square - mean_light.square() + 1e-3)
+    return torch.cat([slope, glass - slope * light], 1)

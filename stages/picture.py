@@ -1,5 +1,6 @@
 """A photo at the three sizes that the stages use."""
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -51,6 +52,15 @@ class Picture:
     def working(self) -> Tensor:
         """The photo as the networks see it, at a size that depends on its shape alone."""
         return resize(self.detail, scaled(self.grid, CELL))
+
+    def to(self, device: torch.device) -> "Picture":
+        """The picture on another device, with the smaller copies that it has made."""
+        moved = copy.copy(self)
+        vars(moved).update(
+            {n: v.to(device) for n, v in vars(self).items() if isinstance(v, Tensor)}
+        )
+        moved.device = device
+        return moved
 
     def strips(self) -> Iterator[tuple[slice, Tensor]]:
         for rows in strips(self.size, self.device):

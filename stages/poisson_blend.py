@@ -1,8 +1,9 @@
-"""Stage 4 as Chen et al. do it (section 4.5): the translation's colours on the photo's gradients."""
+"""Stage 4 as Chen et al. do it (section 4.5): the new colours on the photo's gradients."""
 
 import torch
 from torch import Tensor
 
+from .. import interruption
 from ..errors import require_range
 from ..imaging.filters import dilate
 from ..imaging.pixels import to_image
@@ -44,6 +45,7 @@ def _pyramid(size: Size) -> list[Size]:
 def _coarse_to_fine(style: Tensor, geometry: Tensor, masks: list[Tensor], weight: float) -> Tensor:
     result = style
     for sky in masks:
+        interruption.check.get()()
         size = size_of(sky)
         (down, across), new = gradients(resize(geometry, size)), gradients(resize(style, size))
         down, across = down.lerp_(new[0], sky[:, :, 1:]), across.lerp_(new[1], sky[..., 1:])

@@ -29,6 +29,9 @@ class Scene:
         """How much each pixel is one of `kinds`, if it is not sky."""
         return resize(self.classes[:, list(kinds)].sum(1, keepdim=True), size_of(self.image))
 
+    def to(self, device: torch.device) -> "Scene":
+        return Scene(*(tensor.to(device) for tensor in vars(self).values()))
+
     def with_matte(self, matte: Tensor) -> "Scene":
         """The same scene under another sky matte, given as pixels of any size."""
         return replace(self, sky=shrink(matte, size_of(self.image), self.image.device))

@@ -1,4 +1,4 @@
-"""Lit windows: each pane glows through the photo's own frames and bars, at full size."""
+"""Lit windows: each pane glows behind the photo's own frames and bars, at full size."""
 
 import torch
 from torch import Tensor
@@ -10,11 +10,12 @@ from ..imaging.noise import seeded, smooth_noise
 from ..imaging.pixels import enlarge_rows, sample_at
 from ..imaging.resize import resize, size_of
 from ..looks.look import Look
-from .panes import LEVELS, Panes
+from .panes import Panes
 from .picture import Layer, Picture
 
 _ROOMS = 4  # The purpose of the seed.
-_CANDLE, _DAYLIGHT = (3.0, 1.15, 0.3), (1.7, 1.75, 1.7)  # Optical densities at warmth 1 and 0.
+# How fast each channel saturates under a lamp of warmth 0 and 1.
+_WHITE, _AMBER = (1.9, 1.9, 1.8), (3.0, 1.2, 0.22)
 
 
 def light_windows(
@@ -30,80 +31,89 @@ def light_windows(
     """Add light to `base`. `amount` scales the look's; `share` and `warmth` replace the look's."""
     own_amount, own_share, own_warmth = look.windows.tolist()
     share, warmth = own_share if share is None else share, own_warmth if warmth is None else warmth
-    require_range("The windows' amount", amount, 0, 3)
     require_range("The share of windows lit", share, 0, 1)
     require_range("The windows' warmth", warmth, 0, 1)
-    power, tints = _rooms(panes, share, warmth, seed)
+    power, lamps = _switch_on(panes, share, warmth, seed)
     power = power * amount * own_amount
     if not power.any():
         return base
     device, size = picture.device, picture.size
-    glow = _interiors(panes, power, seed).to(device)
-    numbers, response, tints = (t.to(device) for t in (panes.numbers, panes.response, tints))
-    spill = _spill(glow * _through(response, numbers, panes.light.to(device)))
-    colour = 1 - (-0.8 * _density(torch.tensor([warmth], device=device))).exp().view(3, 1, 1)
+    glow = _interiors(panes, power, seed)
+    spill = _spill(glow * _glass_at(panes.glass, panes.light)).to(device)
+    maps = torch.cat([panes.glass, glow], 1).to(device)
+    rooms, levels, lamps = (t.to(device) for t in (panes.rooms, panes.levels, lamps))
+    colour = _exposed(0.7 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
     rows_in, columns_in = (
         ((torch.arange(full, device=device) + 0.5) * (small / full)).long().clamp(max=small - 1)
-        for full, small in zip(size, numbers.shape, strict=True)
+        for full, small in zip(size, rooms.shape, strict=True)
     )
-    lit = glow[0, 0] > 0
+    lit = maps[0, 2] > 0
 
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo).clamp(0, 1)
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
-        added = enlarge_rows(spill, size, rows) * colour * (photo + 0.12)
+        spilt = (photo + 0.1).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
+        result.lerp_(result.new_ones(()), spilt)
         row, column = lit[rows_in[rows]][:, columns_in].nonzero(as_tuple=True)
-        window = numbers[rows_in[row + rows.start], columns_in[column]]
-        light = luminance(photo[:, :, row, column][:, :, None]).flatten()
-        level = sample_at(glow, size, row + rows.start, column).flatten()
-        added[0, :, row, column] += tints[window].T * level * _through(response, window, light)
-        # A screen blend that saturates as film does: dim rooms are orange, bright ones pale.
-        return 1 - (1 - result) * added.neg_().exp_()
+        room = rooms[rows_in[row + rows.start], columns_in[column]]
+        light = luminance(photo[:, :, row, column][:, :, None])
+        here = sample_at(maps, size, row + rows.start, column)
+        glass, level = _glass_at(here[:, :2], light).flatten(), here[0, 2, 0]
+        # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
+        shapes = ((light.flatten() + 0.08) / (levels[room] + 0.08)).clamp(0.25, 2.2) ** 0.75
+        inside, outside = _exposed(lamps[room].T * (level * shapes)), result[0, :, row, column]
+        # The room outshines what the glass mirrored, which would otherwise turn it pink.
+        mirrored = outside * (1 - 0.85 * (3 * level).clamp(max=1))
+        result[0, :, row, column] = outside.lerp(inside + mirrored * (1 - inside), glass)
+        return result
 
     return layer
 
 
-def _density(warmth: Tensor) -> Tensor:
-    cold, warm = warmth.new_tensor(_DAYLIGHT), warmth.new_tensor(_CANDLE)
-    return cold.lerp(warm, warmth.clamp(0, 1)[:, None] ** 0.6)
+def _glass_at(lines: Tensor, light: Tensor) -> Tensor:
+    return smoothstep(lines[:, :1] * light + lines[:, 1:], 0.1, 0.9)
 
 
-def _rooms(panes: Panes, share: float, warmth: float, seed: int) -> tuple[Tensor, Tensor]:
-    """Each window's power and colour, drawn by its place so that any size of photo agrees."""
-    field = torch.randn(1, 3, 61, 47, generator=seeded(seed, _ROOMS))
-    height, width = panes.numbers.shape
-    draws = sample_at(field, (height, width), panes.centres[:, 1], panes.centres[:, 0])[0, :, 0]
-    order, strength, tint = torch.special.ndtr(draws * 1.5)
+def _lamp(warmth: Tensor) -> Tensor:
+    return warmth.new_tensor(_WHITE).lerp(
+        warmth.new_tensor(_AMBER), warmth.clamp(0, 1)[:, None] ** 0.4
+    )
+
+
+def _exposed(light: Tensor) -> Tensor:
+    """Saturate as film does: a dim room is orange, and a bright one pale."""
+    return 1 - (-light).exp()
+
+
+def _switch_on(panes: Panes, share: float, warmth: float, seed: int) -> tuple[Tensor, Tensor]:
+    """Each room's power and lamp, drawn by its place, so that any size of photo agrees."""
+    size = size_of(panes.rooms)
+    generator, radius = seeded(seed, _ROOMS), panes.extents.prod(1).sqrt()
+    coarse, fine = (
+        sample_at(torch.randn(1, 3, *cells, generator=generator), size, *panes.centres.T.flip(0))[
+            0, :, 0
+        ]
+        for cells in ((23, 29), (140, 90))
+    )
+    order, strength, tint = torch.special.ndtr(1.5 * torch.where(radius > 6, coarse, fine))
     # A window that fills much of the frame is the picture's subject, and comes on early.
-    prominence = smoothstep(panes.extents.prod(1).sqrt() / (height * width) ** 0.5, 0.008, 0.03)
-    order = order * (1 - 0.3 * prominence)
-    on = smoothstep(share * panes.chance * 1.06 - order, 0, 0.06)
-    power = on * (0.45 + 0.75 * strength).lerp(0.75 + 0.35 * strength, prominence)
-    return power, _density(warmth + (tint - 0.5) * (0.55 - 0.3 * prominence))
+    prominence = smoothstep(radius, 6, 18)
+    on = smoothstep(share * panes.chance * 1.06 - order * (1 - 0.22 * prominence), 0, 0.06)
+    power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.5 * strength, prominence)
+    return power, _lamp(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
 
 
 def _interiors(panes: Panes, power: Tensor, seed: int) -> Tensor:
     """The light behind each pixel: a lamp high in each room, and soft shapes below it."""
-    row, column = (power[panes.numbers] > 0).nonzero(as_tuple=True)
-    window = panes.numbers[row, column]
-    across, down = (
-        (torch.stack([column, row], 1) - panes.centres[window]) / panes.extents[window]
-    ).T
-    size = size_of(panes.opening)
-    shapes = sample_at(
-        smooth_noise((192, 192), 64, seeded(seed, _ROOMS)), size, row, column
-    ).flatten()
-    lamp = (-0.5 * across.square() - 0.7 * (down + 0.45).square()).exp()
-    glow = torch.zeros_like(panes.opening)
-    glow[0, 0, row, column] = power[window] * (0.38 + 0.62 * lamp) * (0.2 * shapes).exp()
-    return glow * panes.opening
-
-
-def _through(response: Tensor, window: Tensor, light: Tensor) -> Tensor:
-    """Look up each pixel's luminance in its window's response."""
-    level = light.clamp(0, 0.9999) * (LEVELS - 1)
-    index = window * LEVELS + level.long()
-    return response.flatten()[index].lerp(response.flatten()[index + 1], level.frac())
+    row, column = (power[panes.rooms] > 0).nonzero(as_tuple=True)
+    room = panes.rooms[row, column]
+    across, down = ((torch.stack([column, row], 1) - panes.centres[room]) / panes.extents[room]).T
+    noise = smooth_noise((160, 160), 40, seeded(seed, _ROOMS))
+    shapes = sample_at(noise, size_of(panes.rooms), row, column).flatten()
+    lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
+    glow = torch.zeros_like(panes.light)
+    glow[0, 0, row, column] = power[room] * (0.42 + 0.75 * lamp) * (0.13 * shapes).exp()
+    return glow
 
 
 def _spill(emitted: Tensor) -> Tensor:
@@ -111,5 +121,5 @@ def _spill(emitted: Tensor) -> Tensor:
     small = resize(emitted, (height // 4, width // 4))
     near, far = blur(small, 1.5), blur(small, 7)
     # More falls below a window than above it.
-    below = far[:, :, (torch.arange(far.shape[2], device=far.device) - 4).clamp_min(0)]
-    return (0.6 * near + 0.9 * below).tanh()
+    below = far[:, :, (torch.arange(far.shape[2]) - 4).clamp_min(0)]
+    return 0.5 * (0.9 * near + 1.6 * below).tanh()

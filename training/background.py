@@ -25,7 +25,7 @@ from ..looks import sky as skies
 from ..looks.look import time_weights
 from ..models import Models
 from ..networks.background import BackgroundTranslator, altitude_of
-from ..networks.matte import sure_sky
+from ..networks.refiners import sure_sky
 from ..stages.picture import Picture
 from ..stages.segment import rough_scene
 from .data import collate, masked_mean
@@ -57,7 +57,7 @@ class BackgroundRecipe(Recipe):
             pattern = cloud_pattern(CANVAS, float(style[0, 3]))
         else:
             pattern = blur(skies.pattern_of(clouds, style[:, :3]), random.uniform(1, 3))
-        whole = [pattern, gradient, altitude_of(clouds), torch.randn_like(seen), clouds, seen]
+        whole = [pattern, gradient, altitude_of(clouds), clouds, seen]
         top, left = (random.randint(0, a - b) for a, b in zip(CANVAS, size, strict=True))
         crops = [layer[..., top : top + size[0], left : left + size[1]] for layer in whole]
         mirror = random.random() < 0.5
@@ -67,7 +67,7 @@ class BackgroundRecipe(Recipe):
         self, network: nn.Module, count: int, size: tuple[int, int]
     ) -> tuple[Tensor, list[Tensor]]:
         batch = collate([self._sample(n % 2 == 0, size) for n in range(count)], self.device)
-        return network(*batch[:4], batch[-1]), batch
+        return network(*batch[:3], batch[-1]), batch
 
     def losses(self, batch: int) -> Iterator[Losses]:
         fake, (pattern, *_, real, seen, style) = self._paint(self.network, max(2, batch), CROP)
@@ -81,7 +81,7 @@ class BackgroundRecipe(Recipe):
         }
 
     def samples(self, network: nn.Module) -> list[Tensor]:
-        fake, (pattern, gradient, _, _, real, *_) = self._paint(network, 6, CANVAS)
+        fake, (pattern, gradient, _, real, *_) = self._paint(network, 6, CANVAS)
         return [skies.from_log(gradient + real), pattern / 5 + 0.5, skies.from_log(gradient + fake)]
 
 

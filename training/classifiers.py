@@ -28,10 +28,10 @@ def fit_logistic(features: Tensor, labels: Tensor, inverse_penalty: float = 0.01
         torch.autograd.backward(total)
         return total
 
-    optimiser.step(cost)  # type: ignore[no-untyped-call]
+    optimiser.step(cost)
     layer.requires_grad_(False)
-    layer.weight /= spread
-    layer.bias -= layer.weight @ mean
+    layer.weight.div_(spread)
+    layer.bias.sub_(layer.weight @ mean)
     return layer.float()
 
 

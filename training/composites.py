@@ -20,7 +20,7 @@ from ..imaging.filters import blur, dilate, erode, fill
 from ..imaging.noise import smooth_noise
 from ..imaging.pixels import shrink, to_image, to_pixels
 from ..imaging.resize import fit_area, resize
-from ..networks.matte import sure_sky
+from ..networks.refiners import sure_sky
 from . import silhouettes
 from .data import jitter
 from .silhouettes import SIDE, log_uniform
@@ -67,45 +67,45 @@ class Swatches:
                 (self.greens if leafy else self.walls).append(swatch)
 
 
-def _chance(share: float) -> bool:
+def chance(share: float) -> bool:
     return random.random() < share
 
 
-def _texture(swatches: list[Tensor]) -> Tensor:
+def texture(swatches: list[Tensor]) -> Tensor:
     return jitter(resize(to_image(random.choice(swatches), CPU), SQUARE), 0.12)
 
 
-def _paint(low: float, high: float, tint: float = 0.05) -> Tensor:
+def paint(low: float, high: float, tint: float = 0.05) -> Tensor:
     return (random.uniform(low, high) + tint * torch.randn(1, 3, 1, 1)).clamp(0, 1)
 
 
 def _sky(swatches: Swatches) -> Tensor:
-    sky = _texture(swatches.skies)
+    sky = texture(swatches.skies)
     return (
-        (sky * random.uniform(1.1, 2) + random.uniform(0, 0.6)).clamp(0, 1) if _chance(0.2) else sky
+        (sky * random.uniform(1.1, 2) + random.uniform(0, 0.6)).clamp(0, 1) if chance(0.2) else sky
     )
 
 
 def _building(swatches: Swatches, sky: Tensor) -> tuple[Tensor, Tensor]:
     opacity, trim, panes = silhouettes.building()
-    if _chance(0.08):
+    if chance(0.08):
         opacity = torch.ones_like(opacity)
-    colour = _texture(swatches.walls)
-    if _chance(0.3):  # A pale, plain wall.
-        colour = colour.lerp(_paint(0.7, 1, 0.02), random.uniform(0.7, 0.97))
-    if _chance(0.25):  # Glass that mirrors the sky.
+    colour = texture(swatches.walls)
+    if chance(0.3):  # A pale, plain wall.
+        colour = colour.lerp(paint(0.7, 1, 0.02), random.uniform(0.7, 0.97))
+    if chance(0.25):  # Glass that mirrors the sky.
         mirrored = sky.flip(3) * random.uniform(0.6, 1.05)
         colour = colour.lerp(mirrored, panes * (1 - trim) * random.uniform(0.6, 1))
-    if _chance(0.4):
-        colour = colour.lerp(_paint(0.05, 1.1, 0.03), trim * random.uniform(0.6, 1))
+    if chance(0.4):
+        colour = colour.lerp(paint(0.05, 1.1, 0.03), trim * random.uniform(0.6, 1))
     return colour, opacity
 
 
-def _foliage(swatches: Swatches) -> tuple[Tensor, Tensor]:
-    colour = _texture(swatches.greens) * random.uniform(0.3, 1.4)
-    if _chance(0.25):  # Bark, blossom or autumn.
+def plants(swatches: Swatches) -> tuple[Tensor, Tensor]:
+    colour = texture(swatches.greens) * random.uniform(0.3, 1.4)
+    if chance(0.25):  # Bark, blossom or autumn.
         colour = colour.lerp(
-            _paint(0.1, 0.7, 0.1) * colour.new_tensor([[[1.2]], [[0.9]], [[0.8]]]), 0.7
+            paint(0.1, 0.7, 0.1) * colour.new_tensor([[[1.2]], [[0.9]], [[0.8]]]), 0.7
         )
     return (colour * (0.2 * smooth_noise(SQUARE, 40)).exp()).clamp(0, 1), silhouettes.foliage()
 
@@ -121,16 +121,16 @@ def _rough(sky: Tensor, leafy: bool) -> Tensor:
     rough = blur(
         ((soft - level) * random.uniform(14, 30)).sigmoid(), log_uniform(0.7, 4 if leafy else 2.5)
     )
-    if _chance(0.2):  # A patch of doubt.
+    if chance(0.2):  # A patch of doubt.
         rough = rough.lerp(torch.tensor(0.5), 0.8 * (2 * smooth_noise(SQUARE, 3) - 2).sigmoid())
     return rough
 
 
-def _as_saved(image: Tensor) -> Tensor:
-    if _chance(0.4):
+def as_saved(image: Tensor) -> Tensor:
+    if chance(0.4):
         image = image + random.uniform(0, 0.9) * (image - blur(image, random.uniform(0.7, 1.5)))
     image = image + torch.randn_like(image) * log_uniform(0.001, 0.015)
-    if _chance(0.3):
+    if chance(0.3):
         return image.clamp(0, 1)
     file = io.BytesIO()
     picture = Image.fromarray(to_pixels(image, torch.uint8).numpy())
@@ -145,24 +145,24 @@ def composite(swatches: Swatches) -> list[Tensor]:
     seen, leaves = matte, 1 - matte
     turns, softness = random.choice([0, 0, 0, 1, 2, 3]), log_uniform(0.25, 1.0)
     for kind, share in (("building", 0.6), ("foliage", 0.5), ("thin", 0.4)):
-        if not _chance(share):
+        if not chance(share):
             continue
         if kind == "building":
             colour, opacity = _building(swatches, sky)
         elif kind == "foliage":
-            colour, opacity = _foliage(swatches)
+            colour, opacity = plants(swatches)
         else:
-            colour = sky * _paint(0, 0.55) if _chance(0.85) else _paint(0.8, 1, 0.02).expand_as(sky)
+            colour = sky * paint(0, 0.55) if chance(0.85) else paint(0.8, 1, 0.02).expand_as(sky)
             opacity = silhouettes.thin_things()
-        if _chance(0.2):  # Haze and flare are colour, not transparency.
+        if chance(0.2):  # Haze and flare are colour, not transparency.
             colour = colour.lerp(blur(sky, 12), random.uniform(0, 0.5))
         colour, opacity = colour.rot90(turns, (2, 3)), blur(opacity.rot90(turns, (2, 3)), softness)
         image, matte = image.lerp(colour, opacity), matte * (1 - opacity)
-        if kind != "thin" or _chance(0.3):
+        if kind != "thin" or chance(0.3):
             seen = seen * (1 - opacity)
         if kind == "foliage":
             leaves = opacity
-    image = _as_saved(image)
+    image = as_saved(image)
     rough = _rough(seen, leafy=bool(leaves.any()))
     foliage = blur(erode(dilate(leaves, 6), 5), 4) * (1 - rough) * random.uniform(0.5, 1)
     # Far from open sky, its colour is only a guess.

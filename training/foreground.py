@@ -87,7 +87,7 @@ class ForegroundRecipe(Recipe):
         last_block = scene.features[:, -WIDTH:]
         subject = weighted_mean(last_block, resize(solid, size_of(features))).flatten().cpu()
         if time == "day":
-            maps = [*surfaces_of(scene)[1:], _window_light(scene)]
+            maps = [*surfaces_of(scene)[1:], _window_light(scene, self.models)]
             self.days.append(_Day([features, *(m.half().cpu() for m in maps)], subject))
             return
         level = float(weighted_mean(luminance(scene.image), solid))
@@ -167,10 +167,10 @@ class ForegroundRecipe(Recipe):
         return [surfaces.albedo, fake, real, fields[:, [2, 1, 0]] / 2 + 0.5]
 
 
-def _window_light(scene: Scene) -> Tensor:
+def _window_light(scene: Scene, models: Models) -> Tensor:
     """What the windows stage screens over a scene."""
     picture = Picture(scene.image[0].permute(1, 2, 0), scene.image.device)
-    panes = find_panes(picture, scene)
+    panes = find_panes(picture, scene, models.glass)
     layer = light_windows(picture, lambda _, photo: photo * 0, panes, preset("blue"))
     return picture.render(layer).permute(2, 0, 1)[None]
 

@@ -149,7 +149,8 @@ class _Run:
 
     def save(self, step: int) -> None:
         state = self.average.state_dict()
-        halved = {name: t.half() if t.is_floating_point() else t for name, t in state.items()}
+        # Only kernels are halved: a running variance can be past float16's range.
+        halved = {name: t.half() if t.ndim > 1 else t for name, t in state.items()}
         write_tensors(self.weights, self.recipe.name, halved)
         with replacing(self.checkpoint) as partial:
             parts = [part.state_dict() for part in self.parts]

@@ -1,0 +1,88 @@
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+
+
+def difference(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float))
+
+
+def grey(image):
+    return np.asarray(image, float)[..., :3] @ [0.299, 0.587, 0.114]
+
+
+def batch(*arrays):
+    return torch.from_numpy(np.stack(arrays)) / 255
+
+
+def resized(array, width):
+    image = Image.fromarray(array)
+    height = round(image.height * width / image.width)
+    return np.array(image.resize((width, height), Image.Resampling.LANCZOS))
+
+
+def house(width=640, wall=(150, 70, 55), sky=(150, 190, 240)):
+    """A drawn house with its exact masks: picture, sky, windows (with frames) and panes."""
+    unit = width / 640
+    layers = [Image.new("RGB", (width, width * 3 // 4), sky)]
+    layers += [Image.new("L", layers[0].size, level) for level in (255, 0, 0)]
+
+    def box(corners, *fills):
+        for layer, fill in zip(layers, fills, strict=False):
+            ImageDraw.Draw(layer).rectangle([round(c * unit) for c in corners], fill)
+
+    box((0, 400, 640, 480), (90, 120, 60), 0)
+    box((140, 160, 500, 400), wall, 0)
+    box((130, 140, 510, 160), (60, 60, 65), 0)
+    for left in (170, 250, 330, 410):
+        for top in (185, 295):
+            box((left, top, left + 60, top + 76), (240, 240, 235), 0, 255)
+            for x in (left + 5, left + 32):
+                for y in (top + 5, top + 40):
+                    box((x, y, x + 23, y + 31), (40, 48, 60), 0, 255, 255)
+    picture, *masks = map(np.array, layers)
+    texture = np.random.default_rng(0).normal(0, 2, (*picture.shape[:2], 1))
+    return (picture + texture).clip(0, 255).astype(np.uint8), *masks
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, url, log, **options):
+    """Run a server of ours on loopback until the block ends."""
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, **options)
+    try:
+        for _ in range(600):
+            assert process.poll() is None, log.read_text()
+            try:
+                urllib.request.urlopen(url, timeout=5).close()
+                break
+            except OSError:
+                time.sleep(0.3)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def browser():
+    import shutil
+
+    import pytest
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -1,0 +1,102 @@
+"""The fast routines against slow, obvious ones."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from gloaming.imaging import affine, filters, pixels, poisson, resize
+from scipy import ndimage
+
+CPU = torch.device("cpu")
+SIZES = [(1, 1), (2, 7), (9, 4), (16, 16), (33, 50)]
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("sigma", [0.5, 1.5, 2.9])
+def test_blur_is_gaussian(size, sigma):
+    image = torch.rand(1, 2, *size)
+    slow = ndimage.gaussian_filter(image.numpy(), (0, 0, sigma, sigma), mode="nearest")
+    assert filters.blur(image, sigma).numpy() == pytest.approx(slow, abs=2e-3)
+
+
+@pytest.mark.parametrize("sigma", [3, 7, 15])
+def test_a_wide_blur_is_nearly_gaussian(sigma):
+    image = F.pad(torch.ones(1, 1, 50, 70), (65, 65, 75, 75))
+    slow = ndimage.gaussian_filter(image.numpy(), (0, 0, sigma, sigma), mode="nearest")
+    assert filters.blur(image, sigma).numpy() == pytest.approx(slow, abs=0.025)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("radius", [1, 2, 5, 14])
+def test_dilate_is_the_maximum_over_a_square(size, radius):
+    image = torch.rand(1, 2, *size)
+    assert filters.dilate(image, radius).equal(F.max_pool2d(image, 2 * radius + 1, 1, radius))
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_fill_keeps_the_known_and_ignores_the_rest(size):
+    image, known = torch.rand(1, 3, *size), (torch.rand(1, 1, *size) > 0.7).float()
+    known[..., 0, 0] = 1
+    filled = filters.fill(image, known)
+    assert torch.allclose(filled * known, image * known, atol=1e-6)
+    assert torch.allclose(filled, filters.fill(image * known + 9 * (1 - known), known), atol=1e-5)
+    assert filled.min() >= (image + 1 - known).min() - 1e-5
+
+
+@pytest.mark.parametrize("size", [(40, 61), (41, 13), (7, 5), (900, 700)])
+def test_strips_and_points_of_an_enlargement_equal_the_whole(size):
+    small = torch.rand(1, 2, 7, 5)
+    whole = F.interpolate(small, size, mode="bilinear")
+    parts = [slice(0, 1), slice(1, 5), slice(5, size[0])]
+    joined = torch.cat([pixels.enlarge_rows(small, size, rows) for rows in parts], 2)
+    assert torch.allclose(joined, whole, atol=1e-5)
+    row, column = (torch.randint(side, (200,)) for side in size)
+    sampled = pixels.sample_at(small, size, row, column)[:, :, 0]
+    assert torch.allclose(sampled, whole[:, :, row, column], atol=1e-5)
+
+
+def test_shrinking_in_strips_equals_shrinking_the_whole():
+    photo = torch.randint(256, (1201, 803, 3), dtype=torch.uint8)
+    whole = F.interpolate(pixels.to_image(photo, CPU), (97, 64), mode="bilinear", antialias=True)
+    assert torch.allclose(pixels.shrink(photo, (97, 64), CPU), whole, atol=0.6 / 255)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16])
+def test_every_level_survives_a_round_trip(dtype):
+    levels = torch.arange(torch.iinfo(dtype).max + 1).to(dtype).view(16, -1, 1)
+    assert pixels.to_pixels(pixels.to_image(levels, CPU), dtype).equal(levels)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (16, 100_000), (9000, 17), (3000, 4000)])
+def test_the_working_size_is_bounded_for_any_shape(size):
+    rows, columns = resize.fit_area(size, 1000)
+    assert 900 < rows * columns < 1100
+    assert min(rows, columns) >= 2
+
+
+@pytest.mark.parametrize("size", [(2, 2), (5, 8), (8, 7), (9, 9)])
+def test_poisson_equals_dense_least_squares(size):
+    count, weight = size[0] * size[1], 0.3
+    colour = torch.rand(size)
+    down, across = torch.randn(size[0] - 1, size[1]), torch.randn(size[0], size[1] - 1)
+    basis = torch.eye(count).view(count, *size)
+    matrix = torch.cat(
+        [weight**0.5 * basis.flatten(1), *(g.flatten(1) for g in poisson.gradients(basis))], 1
+    )
+    wanted = torch.cat([weight**0.5 * colour.flatten(), down.flatten(), across.flatten()])
+    dense = torch.linalg.lstsq(matrix.T, wanted[:, None]).solution.view(size)
+    assert torch.allclose(poisson.solve_screened(colour, down, across, weight), dense, atol=1e-4)
+
+
+def test_affine_models_recover_a_colour_matrix():
+    source = torch.rand(1, 3, 40, 60)
+    matrix = torch.eye(3) * 0.6 + 0.1 * torch.rand(3, 3)
+    target = torch.einsum("oi,bihw->bohw", matrix, source) + 0.05
+    models = affine.fit_affine(source, target, torch.ones(1, 1, 40, 60))
+    assert (affine.apply_affine(models, source) - target).abs().max() < 0.01
+
+
+def test_affine_models_keep_detail_that_the_small_picture_never_had():
+    flat = torch.full((1, 3, 20, 20), 0.6)
+    models = affine.fit_affine(flat, flat / 2, torch.ones(1, 1, 20, 20))
+    textured = 0.6 + 0.1 * torch.randn(1, 3, 200, 200)
+    assert (affine.apply_affine(models, textured) - textured / 2).abs().max() < 0.01

@@ -1,0 +1,67 @@
+"""The refiners' recipes: plain supervision on drawn pictures, whose opacity is known exactly."""
+
+import random
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..networks.refiners import GlassRefiner, MatteRefiner
+from .composites import Swatches, composite
+from .data import collate, masked_mean
+from .facades import drawn_facade, labelled_facades, real_facade
+from .loop import Losses, Recipe
+
+
+class _RefinerRecipe(Recipe):
+    def __init__(self, network: nn.Module, photos: Sequence[Path], device: torch.device) -> None:
+        self.device = device
+        self.network = network.to(device)
+        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 4e-3, weight_decay=0.02)]
+        self.swatches = Swatches.cut_from(photos)
+
+    @abstractmethod
+    def example(self) -> list[Tensor]:
+        """The network's inputs, then the true opacity, then where that is known."""
+
+    def losses(self, batch: int) -> Iterator[Losses]:
+        *inputs, truth, known = collate([self.example() for _ in range(batch)], self.device)
+        logits = self.network(*inputs)
+        entropy = F.binary_cross_entropy_with_logits(logits, truth.clamp(0, 1), reduction="none")
+        error = (logits.sigmoid() - truth) * known
+        yield {
+            "entropy": masked_mean(entropy, known),
+            "error": 2 * error.abs().mean(),
+            "edges": error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean(),
+        }
+
+    def samples(self, network: nn.Module) -> list[Tensor]:
+        *inputs, truth, _ = collate([self.example() for _ in range(12)], self.device)
+        return [*inputs, network(*inputs).sigmoid(), truth]
+
+
+class MatteRecipe(_RefinerRecipe):
+    name = "matte"
+
+    def __init__(self, photos: Sequence[Path], device: torch.device) -> None:
+        super().__init__(MatteRefiner(), photos, device)
+
+    def example(self) -> list[Tensor]:
+        layers = composite(self.swatches)
+        return [*layers, torch.ones_like(layers[-1])]
+
+
+class GlassRecipe(_RefinerRecipe):
+    name = "glass"
+
+    def __init__(self, photos: Sequence[Path], device: torch.device) -> None:
+        super().__init__(GlassRefiner(), photos, device)
+        self.facades = labelled_facades(photos)
+
+    def example(self) -> list[Tensor]:
+        if self.facades and random.random() < 0.25:
+            return real_facade(*random.choice(self.facades))
+        return drawn_facade(self.swatches)
