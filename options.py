@@ -19,6 +19,6 @@ TRAINING = {
     "segmenter": (6000, 8),
     "matte": (6000, 8),
     "glass": (6000, 8),
-    "foreground": (3000, 4),
+    "foreground": (1500, 4),
     "background": (1400, 6),
 }

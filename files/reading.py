@@ -125,7 +125,9 @@ def _decode(image: Image.Image, path: Path | None) -> Photo:
         array = _samples(image)
     # Read after decoding, as Pillow turns a TIFF upright itself and then drops the tag.
     transpose, flips = _TURNS.get(image.getexif().get(Base.Orientation, 1), (0, []))
-    array = np.ascontiguousarray(np.flip(array.swapaxes(0, 1) if transpose else array, tuple(flips)))
+    array = np.ascontiguousarray(
+        np.flip(array.swapaxes(0, 1) if transpose else array, tuple(flips))
+    )
     if image.mode == "CMYK":
         colour, alpha, space = torch.from_numpy(array), None, "cmyk"
     else:

@@ -84,3 +84,24 @@ def smooth_within_edges(image: Tensor, sigma: float, edge: float) -> Tensor:
     slope = variance / (variance + edge**2)
     slope, offset = blur(torch.cat([slope, mean * (1 - slope)], 1), sigma).chunk(2, 1)
     return slope * image + offset
+
+
+def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) -> Tensor:
+    """Average over about `reach` pixels, but not across steps of the guide taller than `edge`.
+
+    The domain transform of Gastal and Oliveira (2011), taken in strides that halve.
+    """
+    paths = []
+    for axis in (2, 3):
+        steps = guide.diff(dim=axis, prepend=guide.narrow(axis, 0, 1)).abs().amax(1, keepdim=True)
+        paths.append(((steps - 0.004).clamp_min(0) / edge).cumsum(axis))  # Grain is no edge.
+    for stride in (reach >> n for n in range(1, reach.bit_length())):
+        for axis, path in zip((2, 3), paths, strict=True):
+            if (length := values.shape[axis] - stride) > 0:
+                near, far = ((axis, start, length) for start in (0, stride))
+                flow = (path.narrow(*near) - path.narrow(*far)).clamp_min_(-20).exp_()
+                flow = flow * (values.narrow(*far) - values.narrow(*near))
+                values = values.clone()
+                values.narrow(*near).add_(flow, alpha=1 / 3)
+                values.narrow(*far).sub_(flow, alpha=1 / 3)
+    return values

@@ -17,7 +17,10 @@ def to_log(colour: Tensor) -> Tensor:
 
 
 def from_log(log_colour: Tensor) -> Tensor:
-    return (log_colour.exp() - _TOE).clamp(0, 1)
+    colour = (log_colour.exp() - _TOE).clamp_min(0)
+    # Light past white spills into the other channels, as on film, and does not clip flat.
+    excess = F.softplus(colour.amax(-3, keepdim=True) - 1, beta=25)
+    return (colour / (1 + excess)).lerp(colour.new_ones(()), (0.35 * excess).clamp(max=1))
 
 
 def horizon_of(matte: Tensor) -> float:

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from ..errors import require_range
-from ..imaging.filters import blur
+from ..imaging.filters import blur, spread_within_edges
 from ..imaging.noise import seeded, smooth_noise
-from ..imaging.resize import size_of
+from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from ..models import Models
 from .background import bare_sky
@@ -30,6 +30,9 @@ def translate_foreground(
     surfaces = surfaces_of(scene)
     conditions = conditions_of(look).to(models.device)
     noise = smooth_noise(size_of(scene.features), 8, seeded(seed, _LAMPS)).to(models.device)
-    fields = blur(light_fields(models.foreground, surfaces, conditions, noise), 0.7)
+    fields = light_fields(models.foreground, surfaces, conditions, noise)
+    # A plain wall shows every ripple in the light, so there the pools are spread wide.
+    guide = resize(surfaces.albedo, size_of(fields))
+    fields = blur(spread_within_edges(fields, guide, reach=16, edge=0.06), 0.8)
     level = torch.tensor(look.exposure * 2 ** (exposure / 2.2), device=models.device)
     return relight(surfaces, fields, conditions, level, bare_sky(scene, look), lamps)

@@ -22,11 +22,12 @@ DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
 # The key's strength against the sky's before the network has its say, by time and class.
 _KEY = (
     # sky, building, vegetation, water, ground, mountain, object
-    (1.0, 2.2, 1.3, 0.4, 0.9, 1.4, 1.4),
+    (1.0, 3.6, 1.0, 0.4, 0.9, 1.4, 1.4),
     (0.1, 0.6, 0.08, 0.03, 0.2, 0.01, 0.3),
     (0.1, 1.6, 0.2, 0.1, 0.6, 0.01, 0.7),
 )
 _KEY_FOLLOWS_SUN = (1.0, 0.0, 0.0)
+_OPENNESS = (1.0, 1.0, 0.6, 1.0, 0.8, 0.9, 0.9)  # By class: leaves and ground see less of the sky.
 _SATURATION = (0.92, 0.85, 0.75)  # The eye sees less colour as light fails.
 
 
@@ -40,13 +41,13 @@ class Surfaces(NamedTuple):
     sky: Tensor
     windows: Tensor
     depth: Tensor  # How far down the frame, from 0 to 1.
-    mirror: Tensor  # How much of each pixel is the old sky, reflected or scattered.
+    mirror: Tensor  # How much of each pixel is the sky, reflected or scattered, and how bright.
 
 
 def surfaces_of(scene: Scene) -> Surfaces:
     image, solid = scene.image, 1.001 - scene.sky
     level = weighted_mean(luminance(image), solid).clamp_min(0.05)
-    albedo = image * (DAY_LEVEL / level).clamp(max=2.5) ** 0.65
+    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=2.5) ** 0.65
     brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
     sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
@@ -62,6 +63,14 @@ def surfaces_of(scene: Scene) -> Surfaces:
     )
 
 
+def _without_skylight(image: Tensor) -> Tensor:
+    """A blue sky tints what is in shade. Strong blues are paint, and stay."""
+    red, _, blue = image.chunk(3, 1)
+    cast = ((blue + 0.05) / (red + 0.05)).log().clamp_min(0)
+    cast = 0.75 * cast * (-cast / 0.6).exp()
+    return image * (cast * image.new_tensor([0.65, -0.1, -0.55])[:, None, None]).exp()
+
+
 def _mirror(scene: Scene) -> Tensor:
     """Water, glass and far hills show the sky as far as they have its colour."""
     red, green, blue = scene.image.split(1, 1)
@@ -74,7 +83,10 @@ def _mirror(scene: Scene) -> Tensor:
     blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
     glass = smoothstep(blur(scene.windows, 2), 0.1, 0.5) * blue_as_sky
     haze = scene.share(SceneClass.MOUNTAIN) * smoothstep(blueness, -0.05, 0.25) * light
-    return (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
+    share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
+    # Water reflects more of a low sky than of a high one, however dark it was by day.
+    brightness = (1.25 * light).lerp(light / water_light.sqrt().clamp_min(0.4), water)
+    return torch.cat([share, brightness.clamp(max=0.95)], 1)
 
 
 def conditions_of(look: Look) -> Tensor:
@@ -114,11 +126,14 @@ def relight(
     prior = (surfaces.classes * (time.flatten(1) @ time.new_tensor(_KEY))[..., None, None]).sum(
         1, True
     )
-    coarse = torch.cat([fields, resize(prior, size_of(fields))], 1)
-    fill, fill_slope, glow, glow_slope, cool, hot, vivid, prior = resize(coarse, size).split(1, 1)
+    openness = (surfaces.classes * time.new_tensor(_OPENNESS)[:, None, None]).sum(1, True)
+    coarse = torch.cat([fields, resize(torch.cat([prior, openness], 1), size_of(fields))], 1)
+    fill, fill_slope, glow, glow_slope, cool, hot, vivid, prior, openness = resize(
+        coarse, size
+    ).split(1, 1)
     sun = by_time(_KEY_FOLLOWS_SUN)
     # Dusk light is soft, so the sky's light gives back part of what the noon sun's shadows took.
-    from_sky = (1.1 * fill + surfaces.sunlit * (0.4 * fill_slope - 0.6)).exp()
+    from_sky = openness * (1.1 * fill + surfaces.sunlit * (0.4 * fill_slope - 0.6)).exp()
     spread = (2.6 - 1.4 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
     from_key = prior * spread.exp() * (sun + (1 - sun) * lamps)
     warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
@@ -131,7 +146,8 @@ def relight(
     solid = 1.001 - surfaces.sky
     wanted = exposure.view(-1, 1, 1, 1) * weighted_mean(grey, solid) / DAY_LEVEL
     lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), solid).clamp_min(1e-4))
-    return lit.lerp(resize(sky, size) * (1.25 * grey).clamp(max=0.95), surfaces.mirror)
+    share, brightness = surfaces.mirror.chunk(2, 1)
+    return lit.lerp(resize(sky, size) * brightness, share)
 
 
 def _shoulder(image: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, smoothstep
+from ..imaging.filters import blur, dilate, smoothstep, spread_within_edges
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
 from ..networks.refiners import GlassRefiner
@@ -15,6 +15,7 @@ from .picture import Picture
 from .segment import Scene
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
+_LEAST_LATTICE = 70  # Fewer bright cells than this are bars and reflections.
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def find_panes(
     else:
         allowed = smoothstep(small, 0.1, 0.9)
     allowed = resize(allowed * (1 - scene.sky), size)
-    glass = smoothstep(_glass(image, belief, allowed, refiner), 0.2, 0.8).cpu()
+    glass = smoothstep(_glass(image, belief, allowed, refiner), 0.2, 0.7).cpu()
     light, belief = luminance(image).cpu(), belief.cpu()
+    glass = _with_lattices(glass, light)
     rooms, count, crowded = _rooms(glass > 0.5, belief)
     centres, extents = _shapes(rooms, count)
     area = rooms.flatten().bincount(minlength=count)
@@ -66,8 +68,10 @@ def _glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner
         # On the network's own grid, so that the answer does not depend on where the box begins.
         tall, wide = (slice(max(0, at[0] // 16 * 16 - 16), at[-1] + 16) for at in (rows, columns))
         box = (..., tall, wide)
-        glass[box] = refiner(image[box], belief[box].clamp(0, 1)).sigmoid()
-    return glass * allowed
+        found = refiner(image[box], belief[box].clamp(0, 1)).sigmoid() * allowed[box]
+        # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
+        glass[box] = spread_within_edges(found, blur(image[box], 0.6), reach=64, edge=0.07)
+    return glass
 
 
 def _number(mask: Tensor) -> tuple[Tensor, int]:
@@ -75,14 +79,33 @@ def _number(mask: Tensor) -> tuple[Tensor, int]:
     return torch.from_numpy(labels).long(), found + 1
 
 
+def _owners(parts: Tensor, count: int, wholes: Tensor) -> Tensor:
+    """The number of the whole that each numbered part lies in."""
+    owners = torch.zeros(count, dtype=torch.long).scatter_(0, parts.flatten(), wholes.flatten())
+    owners[0] = 0
+    return owners
+
+
+def _with_lattices(glass: Tensor, light: Tensor) -> Tensor:
+    """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
+    log_light = (light + 0.05).log()
+    relief = log_light - blur(log_light, 3)
+    windows, count = _number(glass > 0.5)
+    cells, cell_count = _number((glass > 0.5) & (relief > 0.07))
+    sizeable = cells.flatten().bincount(minlength=cell_count) >= 4
+    cell_counts = _owners(cells, cell_count, windows)[sizeable].bincount(minlength=count)
+    area = windows.flatten().bincount(minlength=count)
+    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > area)
+    walls[0] = False
+    in_wall = dilate(walls[windows][None, None].float(), 2)
+    return glass * (1 - in_wall * (1 - smoothstep(relief, 0.02, 0.12)))
+
+
 def _rooms(glass: Tensor, belief: Tensor) -> tuple[Tensor, int, Tensor]:
     """Each pixel's room, the number of rooms, and whether each is one of a crowd."""
     panes, pane_count = _number(glass)
     windows, window_count = _number(glass | (dilate(belief, 1) > 0.5))
-    window_of = torch.zeros(pane_count, dtype=torch.long).scatter_(
-        0, panes.flatten(), windows.flatten()
-    )
-    window_of[0] = 0
+    window_of = _owners(panes, pane_count, windows)
     sizeable = panes.flatten().bincount(minlength=pane_count) >= 8
     crowded = window_of[sizeable].bincount(minlength=window_count) > _MOST_PANES
     room_of = torch.where(crowded[window_of], torch.arange(pane_count) + window_count, window_of)

@@ -15,7 +15,7 @@ from .picture import Layer, Picture
 
 _ROOMS = 4  # The purpose of the seed.
 # How fast each channel saturates under a lamp of warmth 0 and 1.
-_WHITE, _AMBER = (1.9, 1.9, 1.8), (3.0, 1.2, 0.22)
+_WHITE, _AMBER = (1.9, 1.9, 1.8), (2.7, 1.15, 0.33)
 
 
 def light_windows(
@@ -60,10 +60,10 @@ def light_windows(
         here = sample_at(maps, size, row + rows.start, column)
         glass, level = _glass_at(here[:, :2], light).flatten(), here[0, 2, 0]
         # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
-        shapes = ((light.flatten() + 0.08) / (levels[room] + 0.08)).clamp(0.25, 2.2) ** 0.75
+        shapes = ((light.flatten() + 0.04) / (levels[room] + 0.04)).clamp(0.08, 2.2) ** 1.15
         inside, outside = _exposed(lamps[room].T * (level * shapes)), result[0, :, row, column]
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
-        mirrored = outside * (1 - 0.85 * (3 * level).clamp(max=1))
+        mirrored = outside * (1 - 0.7 * (3 * level).clamp(max=1))
         result[0, :, row, column] = outside.lerp(inside + mirrored * (1 - inside), glass)
         return result
 
@@ -112,7 +112,7 @@ def _interiors(panes: Panes, power: Tensor, seed: int) -> Tensor:
     shapes = sample_at(noise, size_of(panes.rooms), row, column).flatten()
     lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
     glow = torch.zeros_like(panes.light)
-    glow[0, 0, row, column] = power[room] * (0.42 + 0.75 * lamp) * (0.13 * shapes).exp()
+    glow[0, 0, row, column] = power[room] * (0.3 + 0.85 * lamp) * (0.13 * shapes).exp()
     return glow
 
 

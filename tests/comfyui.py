@@ -43,7 +43,9 @@ class Server:
         for output in history["outputs"].values():
             for saved in output["images"]:
                 if saved["type"] == "output":
-                    image = Image.open(io.BytesIO(self.request(f"/view?filename={saved['filename']}")))
+                    image = Image.open(
+                        io.BytesIO(self.request(f"/view?filename={saved['filename']}"))
+                    )
                     for index in range(getattr(image, "n_frames", 1)):
                         image.seek(index)
                         frames.append(np.array(image.convert("RGB")))
@@ -54,7 +56,9 @@ class Server:
         page = chromium.new_page(viewport={"width": 1800, "height": 1000})
         page.set_default_timeout(120_000)
         page.goto(self.url)
-        page.wait_for_function("window.app?.graph && LiteGraph.registered_node_types.GloamingRender")
+        page.wait_for_function(
+            "window.app?.graph && LiteGraph.registered_node_types.GloamingRender"
+        )
         return page
 
 
@@ -65,7 +69,10 @@ def comfyui(base):
         (base / folder).mkdir(parents=True)
     (base / "custom_nodes" / "gloaming-pack.v1").symlink_to(ROOT)
     shutil.copytree(ROOT / "examples", base / "input", dirs_exist_ok=True)
-    shutil.copy(ROOT / "weights_manifest" / "foreground.safetensors", base / "elsewhere" / "mine.safetensors")
+    shutil.copy(
+        ROOT / "weights_manifest" / "foreground.safetensors",
+        base / "elsewhere" / "mine.safetensors",
+    )
     (base / "paths.yaml").write_text(json.dumps({"mine": {"gloaming": str(base / "elsewhere")}}))
     port = free_port()
     command = [os.environ["COMFYUI_PYTHON"], "main.py", "--cpu", "--listen", "127.0.0.1"]

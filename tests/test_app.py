@@ -67,7 +67,12 @@ def upload(page, where, path):
 
 
 def test_upload_preset_reference_and_download(page, root, china, dusk, tmp_path):
-    assert difference(upload(page, "photo", root / "examples/china.jpg"), gloaming.transfer(china)).mean() < 6
+    assert (
+        difference(
+            upload(page, "photo", root / "examples/china.jpg"), gloaming.transfer(china)
+        ).mean()
+        < 6
+    )
     amber = after(page, page.locator("#presets").get_by_text("Golden amber").click)
     assert difference(amber, gloaming.transfer(china, "golden-amber")).mean() < 6
     Image.fromarray(dusk).save(tmp_path / "dusk.png")
@@ -108,7 +113,9 @@ def test_eight_clients_each_get_their_own_picture(url, small, tmp_path):
     def visit(number):
         Image.fromarray(np.roll(small, 15 * number, 1)).save(tmp_path / f"{number}.png")
         photo = handle_file(tmp_path / f"{number}.png")
-        return Client(url, verbose=False).predict(photo, gloaming.PRESETS[number], api_name="/render")
+        return Client(url, verbose=False).predict(
+            photo, gloaming.PRESETS[number], api_name="/render"
+        )
 
     with ThreadPoolExecutor(8) as pool:
         for number, path in enumerate(pool.map(visit, range(8))):
@@ -122,7 +129,9 @@ def test_strength_0_comes_back_upright_and_exact(url, tmp_path, name):  # Report
     image.getexif()[274] = 6
     upright = gloaming.transfer(image, strength=0)
     image.save(tmp_path / name, exif=image.getexif().tobytes())
-    path = Client(url, verbose=False).predict(handle_file(tmp_path / name), strength=0, api_name="/render")
+    path = Client(url, verbose=False).predict(
+        handle_file(tmp_path / name), strength=0, api_name="/render"
+    )
     assert Image.open(path).size == upright.size == (40, 60)
     assert difference(Image.open(path), gloaming.transfer(tmp_path / name, strength=0)).max() == 0
 
@@ -137,7 +146,9 @@ def test_no_file_outside_the_cache_is_served(url, root, tmp_path):
 def test_a_control_reruns_only_the_stages_after_it(studio, monkeypatch):
     studio.before_and_after(Controls())
     ran, execute = [], Node.execute
-    monkeypatch.setattr(Node, "execute", lambda node, **i: ran.append(node.TITLE) or execute(node, **i))
+    monkeypatch.setattr(
+        Node, "execute", lambda node, **i: ran.append(node.TITLE) or execute(node, **i)
+    )
     studio.before_and_after(Controls(windows=0.5))
     studio.before_and_after(Controls(windows=0.5, flip=True))
     assert ran == ["Light Windows", "Translate Background", "Blend", "Light Windows"]

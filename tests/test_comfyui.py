@@ -73,7 +73,9 @@ def test_each_example_opens_cleanly_and_makes_dusk(server, examples, path, china
 
 
 def test_one_node_and_four_stages_give_the_librarys_picture(server, examples, china):
-    (one,), (staged,) = (server.run(examples[n]["graph"]) for n in ("Quick start", "The four stages"))
+    (one,), (staged,) = (
+        server.run(examples[n]["graph"]) for n in ("Quick start", "The four stages")
+    )
     assert difference(one, staged).max() <= 1
     assert difference(one, gloaming.transfer(china)).mean() < 1  # SaveImage truncates.
 
@@ -100,7 +102,9 @@ def test_a_saved_look_loads(server):
 
 
 def test_long_work_can_be_cancelled(server):
-    frames = node("GloamingDayToNight", image=["1", 0], frames=900, start=0, end=3, windows=1, seed=0)
+    frames = node(
+        "GloamingDayToNight", image=["1", 0], frames=900, start=0, end=3, windows=1, seed=0
+    )
     prompt = server.queue(rendering() | {"2": frames})
     time.sleep(3)
     server.request("/interrupt", {})

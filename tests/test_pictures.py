@@ -1,0 +1,214 @@
+"""What a photographer would see, on drawn scenes whose truth is known."""
+
+import gloaming
+import numpy as np
+import pytest
+import torch
+from gloaming.imaging.pixels import to_image
+from gloaming.imaging.resize import resize
+from gloaming.looks.presets import preset
+from gloaming.pipeline import Settings, Shot, blend
+from gloaming.timeline import at_hour
+from helpers import difference, grey, house, resized
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+WALL = (slice(272, 286), slice(160, 480))  # Between the drawn house's rows of windows.
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    return house()
+
+
+@pytest.fixture(scope="module")
+def shot(drawn, models):
+    photo, _, windows, _ = drawn
+    return Shot(torch.from_numpy(photo), models, window_mask=torch.from_numpy(windows)[..., None])
+
+
+def render(shot, look, **controls):
+    return shot.render(
+        preset(look) if isinstance(look, str) else look, Settings(**controls)
+    ).numpy()
+
+
+def test_the_matte_of_a_composite_is_its_alpha(shot, drawn):
+    assert difference(shot.matte[..., 0], drawn[1]).mean() < 1.5
+
+
+@pytest.mark.parametrize("method", ["affine", "poisson"])
+def test_a_dark_roofline_gets_no_rim(method):  # Report 4.
+    photo, *_ = house(1600, wall=(45, 45, 50), sky=(245, 248, 252))
+    rows = grey(gloaming.transfer(photo, "night", blend=method, windows=0))[:, 500:1100].mean(1)
+    roof, sky = rows[365:385].mean(), rows[290:320].mean()
+    assert rows[335:360].max() < max(roof, sky) + 5
+    assert rows[335:360].min() > min(roof, sky) - 5
+
+
+@pytest.mark.parametrize("thickness", [1, 2, 3])
+def test_thin_wires_survive_at_4000_px(thickness):  # Report 6.
+    image = Image.fromarray(house(4000)[0])
+    wire = Image.new("L", image.size)
+    for line in ([0, 200, 4000, 500], [2000, 880, 2000, 100]):
+        ImageDraw.Draw(wire).line(line, 255, thickness)
+    image.paste((30, 30, 35), mask=wire)
+    result, on = grey(gloaming.transfer(image, "golden-amber")), np.array(wire) > 0
+    assert np.percentile(result[on] / np.roll(result, (12, 12), (0, 1))[on], 95) < 0.7
+
+
+def test_sky_between_leaves_is_replaced(china):
+    crown, rng = Image.fromarray(china), np.random.default_rng(0)
+    leaves = Image.new("L", crown.size)
+    for x, y in rng.normal((520, 60), (45, 30), (900, 2)):
+        ImageDraw.Draw(leaves).ellipse([x, y, x + rng.uniform(3, 8), y + rng.uniform(2, 6)], 255)
+    crown.paste((50, 80, 35), mask=leaves)
+    region = (slice(20, 110), slice(450, 600))
+    truth = 1 - np.array(leaves)[region] / 255
+    assert difference(gloaming.sky_mask(crown)[region], truth).mean() < 0.08
+    assert np.percentile(grey(gloaming.transfer(crown, "night"))[region], 99) < 40
+
+
+def test_a_white_wall_is_told_from_a_hazy_sky():  # Report 7.
+    photo, sky, *_ = house(wall=(236, 234, 228), sky=(240, 243, 248))
+    assert difference(gloaming.sky_mask(photo), sky / 255).mean() < 0.01
+
+
+def test_a_white_sky_works_as_photo_and_as_reference(china):  # Report 1.
+    photo, *_ = house(sky=(255, 255, 255))
+    red, _, blue = gloaming.transfer(photo)[:40].mean((0, 1))
+    assert blue > 2 * red
+    result = gloaming.transfer(china, photo)
+    assert grey(result)[250:].std() > 0.4 * grey(china)[250:].std()
+
+
+def test_a_sky_has_no_bands(drawn):  # Report 5.
+    photo, sky, *_ = house(2000)
+    photo[:400] = np.linspace(200, 206, 400).astype(np.uint8)[:, None, None]
+    result = gloaming.transfer(photo, "golden-rose", sky="photo", sky_mask=sky)
+    # Bands are flat runs with whole steps between them. Dither makes the row means a ramp.
+    steps = np.abs(np.diff(result[20:380, 990:1010, 0].astype(float).mean(1)))
+    assert steps.max() < 0.95
+    assert (steps == 0).mean() < 0.25
+
+
+def test_panes_glow_and_frames_stay(shot, drawn):
+    _, _, windows, panes = (np.asarray(layer) > 0 for layer in drawn)
+    lit, unlit = render(shot, "night", window_share=1), render(shot, "night", windows=0)
+    glass, frames = ndimage.binary_erosion(panes), ndimage.binary_erosion(windows & ~panes)
+    assert (
+        grey(lit)[glass].mean() > 1.3 * grey(lit)[frames].mean() > 1.3 * grey(unlit)[frames].mean()
+    )
+    red, green, blue = lit[glass].mean(0)
+    assert red > green > blue
+    labels, count = ndimage.label(windows)
+    assert np.std(ndimage.mean(grey(lit) * glass, labels, range(1, count + 1))) > 3
+    assert difference(lit, unlit)[:90].max() <= 1
+
+
+def test_no_light_is_added_where_none_is_asked_for(shot, dusk):  # Report 11.
+    look = gloaming.load_look(dusk, time="night")
+    dark = render(shot, look, windows=0, lamps=0, sky="painted")
+    assert (grey(dark) > grey(shot.picture.pixels) + 10).mean() < 0.001
+    assert (render(shot, look, window_share=0) == render(shot, look, windows=0)).all()
+
+
+def test_windows_come_on_one_by_one(shot, drawn):
+    labels, count = ndimage.label(drawn[2])
+    lit = []
+    for hour in np.linspace(1, 3, 11):
+        frame = grey(shot.render(*at_hour(hour, Settings()))) * (drawn[3] > 0)
+        lit.append(int((ndimage.mean(frame, labels, range(1, count + 1)) > 55).sum()))
+    assert lit == sorted(lit)
+    assert (lit[0], len(set(lit)) > 3, lit[-1] > 5) == (0, True, True)
+
+
+def test_lamps_in_the_foreground_survive_blend(models):
+    shot = Shot(torch.from_numpy(house(2400)[0]), models)
+    foreground = shot.scene.image * 0.3
+    row, column = (
+        round(side * share) for side, share in zip(foreground.shape[2:], (0.58, 0.5), strict=True)
+    )
+    foreground[0, :, row - 1 : row + 2, column - 1 : column + 2] = torch.tensor([1, 0.8, 0.4])[
+        :, None, None
+    ]
+    layer = blend(shot.picture, foreground, foreground * 0, shot.matte, Settings())
+    result = resize(
+        to_image(shot.picture.render(layer), models.device), tuple(foreground.shape[2:])
+    )
+    assert result[0, :, row, column].tolist() == pytest.approx([1, 0.8, 0.4], abs=0.08)
+
+
+@pytest.mark.parametrize("paint", [(30, 170, 60), (30, 70, 200), (0, 0, 0)])
+@pytest.mark.parametrize("time", ["golden", "blue", "night"])
+def test_brick_stays_brick_and_readable_under_any_building(shot, paint, time):  # Report 13.
+    look = gloaming.load_look(house(wall=paint, sky=(70, 60, 110))[0], time=time)
+    red, green, blue = render(shot, look, windows=0)[WALL].mean((0, 1))
+    assert red > 1.3 * max(green, blue)
+    assert red > 30
+
+
+def test_golden_hour_is_warm_light_and_not_a_dim_filter(models):
+    photo, *_ = house(wall=(200, 200, 200))
+    red, _, blue = gloaming.transfer(photo, "golden")[WALL].mean((0, 1))
+    assert red > max(1.4 * blue, 150)
+
+
+def test_any_size_gives_the_same_picture():  # Report 10.
+    large = house(4096)[0]
+    small, middle, big = (
+        resized(gloaming.transfer(resized(large, w), "night"), 512) for w in (512, 1024, 4096)
+    )
+    assert difference(small, big).mean() < 2.5
+    assert difference(middle, big).mean() < 1.5
+    exposure_cut = resized(large, 512) * (grey(big).mean() / grey(large).mean())
+    assert difference(big, exposure_cut).mean() > 15
+
+
+def test_the_sky_sources_differ_and_any_sky_can_be_placed(shot, dusk):
+    look = gloaming.load_look(dusk)
+    auto, own, painted, relit = (
+        render(shot, look, sky=s) for s in ("auto", "reference", "painted", "photo")
+    )
+    assert (auto == own).all()
+    assert min(difference(own, painted)[:120].mean(), difference(painted, relit)[:120].mean()) > 1
+    assert difference(render(shot, look, sky_flip=True)[:120, ::-1], own[:120]).mean() < 2
+    assert difference(render(shot, look, sky_shift=0.2), own)[:120].mean() > 2
+    disc = Image.new("RGB", (900, 900))
+    ImageDraw.Draw(disc).ellipse([400, 360, 500, 460], "white")
+    placed = shot.background(look, Settings(sky=torch.from_numpy(np.array(disc))))[0, 0] > 0.5
+    top = placed[: len(placed) // 2]
+    assert int(top.any(0).sum()) == pytest.approx(int(top.any(1).sum()), abs=2)
+
+
+def test_a_references_skyline_leaves_no_ghost(shot):
+    reference, sky, *_ = house(wall=(255, 200, 60), sky=(60, 70, 150))
+    look = gloaming.load_look(reference, time="blue", sky_mask=sky)
+    painted = shot.background(look, Settings())[0].flatten(1) * 255
+    assert (painted - torch.tensor([60, 70, 150])[:, None]).abs().max() < 8
+
+
+def test_water_takes_the_skys_colour(data):
+    lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", "golden-amber"))
+    red, _, blue = lake[-60:].mean((0, 1))
+    assert red > 1.2 * blue
+
+
+def test_twenty_megapixels_fit_in_2_gb(china, tmp_path, environment):
+    import subprocess
+    import sys
+
+    Image.fromarray(china).resize((5472, 3648)).save(tmp_path / "large.jpg")
+    script = """
+import re, pathlib
+from gloaming.cli.main import main
+assert main("render large.jpg -o out.jpg --device cpu".split()) == 0
+print(re.search(r"VmHWM:\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+"""
+    if sys.platform != "linux":
+        pytest.skip("reads Linux's /proc")
+    assert (
+        int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment))
+        < 2e6
+    )
+    assert Image.open(tmp_path / "out.jpg").size == (5472, 3648)
