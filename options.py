@@ -16,8 +16,8 @@ PRESETS = (
 )
 # Each network's steps and batch, as the shipped weights had them.
 TRAINING = {
-    "segmenter": (6000, 8),
-    "matte": (6000, 8),
+    "segmenter": (11000, 8),
+    "matte": (10000, 8),
     "glass": (6000, 8),
     "foreground": (1500, 4),
     "background": (1400, 6),

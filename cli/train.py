@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..errors import GloamingError, require_range
 from ..evaluation.judge import JUDGED_TIMES, judge_features
-from ..files.labels import label_of, photos_by_time, photos_in
+from ..files.labels import has_all_windows, label_of, photos_by_time, photos_in
 from ..files.reading import read_photo
 from ..files.tensors import write_tensors
 from ..models import Models, choose_device
@@ -73,7 +73,11 @@ class _Job:
         if name == "glass":
             return lambda: GlassRecipe(labelled, self.cluster.device)
         self._cache(labelled)
-        return lambda: SegmenterRecipe(labelled, self.cache, self.cluster.device)
+        # Labelled facades are seen from afar, and users' houses from close by.
+        close = FeatureCache(self.output / "features-close", zoom=2)
+        sets = {self.cache: labelled, close: list(filter(has_all_windows, labelled))}
+        close.fill(sets[close], self.models.backbone, self.cluster)
+        return lambda: SegmenterRecipe(sets, self.cluster.device)
 
     def fit_classifier(self, name: str) -> Path:
         times = TIMES if name == "clock" else JUDGED_TIMES

@@ -55,3 +55,10 @@ def read_label(path: Path, size: Size | None = None) -> Tensor:
         label[:, 1:] = torch.where(label[:, :1] > 240, 0, UNKNOWN)
         label[:, 0].clamp_(max=254)
     return label
+
+
+def has_all_windows(photo: Path) -> bool:
+    """Whether a photo's windows are labelled throughout."""
+    label = label_of(photo)
+    windows = read_label(label)[0, 2] if label else torch.zeros(1)
+    return bool((windows == 1).any() and (windows == UNKNOWN).float().mean() < 0.1)

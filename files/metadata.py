@@ -45,6 +45,7 @@ _CREDITS = {
     "rights": ("Alt", Base.Copyright, (2, 116), "Copyright"),
 }
 _ALTERED = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
+_LAYOUTS = (b'{"shape"', b"ImageJ=", b"<?xml")  # Descriptions of the old file, and not captions.
 _MALFORMED = (struct.error, ValueError, TypeError, KeyError, OSError, SyntaxError, AttributeError)
 
 Tags = dict[int, Any]
@@ -117,6 +118,8 @@ def _writable(tags: Tags, wanted: tuple[int, ...], group: int | None) -> Tags:
         # Pillow reads text as Latin-1, and only bytes survive its writer unchanged.
         value = tags[tag]
         value = value.encode("latin-1", "replace")[:4000] if isinstance(value, str) else value
+        if isinstance(value, bytes) and (not value or value.startswith(_LAYOUTS)):
+            continue
         trial = Image.Exif()
         trial.update({group: {tag: value}} if group else {tag: value})
         with suppress(*_MALFORMED):

@@ -39,6 +39,7 @@ _TURNS = {
 }
 _P3_PRIMARIES = 12  # In the numbering of ITU-T H.273.
 
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # Cameras' EXIF is often untidy.
 pillow_heif.register_heif_opener(thumbnails=False)
 # Pillow's own guard would warn of, then refuse, sizes that are within ours.
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 1 << 62, MOST_PIXELS)
@@ -97,7 +98,8 @@ def _from_file(path: Path) -> Photo:
     if path.stat().st_size == 0:
         raise GloamingError(f"{path} is empty. Copy or export it again.")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        # Given a name, Pillow would map a grey TIFF into memory, and garble a turned one.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             require_size(image.height, image.width, str(path))
             return _decode(image, path)
     except GloamingError:

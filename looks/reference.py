@@ -14,8 +14,9 @@ from .look import MOST_SKY_PIXELS, TONE_BANDS, Look, light_colour
 from .presets import preset
 
 # By time: the least and the most exposure, and the coolest and the warmest light from the sky.
-_EXPOSURE = {"golden": (0.22, 0.40), "blue": (0.18, 0.34), "night": (0.125, 0.26)}
-_AMBIENT_WARMTH = {"golden": (-0.05, 0.5), "blue": (-0.8, -0.15), "night": (-0.55, 0.45)}
+_EXPOSURE = {"golden": (0.21, 0.36), "blue": (0.18, 0.30), "night": (0.125, 0.24)}
+_AMBIENT_WARMTH = {"golden": (0.12, 0.55), "blue": (-0.85, -0.45), "night": (-0.55, 0.45)}
+_LEAST_KEY_WARMTH = {"golden": 0.75, "blue": 0.7, "night": 0.45}
 _DARKEST_BAND = 0.3  # Of the exposure: shadows keep their detail under a silhouette.
 
 
@@ -47,7 +48,7 @@ def read_look(image: Tensor, matte: Tensor, time: str) -> Look:
     shade, glow, lamp = _cast(bands[:2].mean(0)), _cast(sky.mean((1, 2))), _cast(bands[2:].mean(0))
     ambient = _cast(prior.ambient, 0).lerp(glow, 0.3).lerp(shade, 0.45 * trust)
     key = _cast(prior.key, 0).lerp(1.3 * lamp, 0.5 * trust)
-    key_warmth = _within(float(key[0]), 0.55 if time == "golden" else 0.2, 1.0)
+    key_warmth = _within(float(key[0]), _LEAST_KEY_WARMTH[time], 1.1)
     exposure = _within(trust * measured + (1 - trust) * prior.exposure * 0.8, *_EXPOSURE[time])
     shape = (prior.tones / prior.exposure).lerp(tones / max(measured, 1e-3), trust)
     shape = shape.clamp_min(_DARKEST_BAND)

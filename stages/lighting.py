@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import GAMMA, from_linear, luminance, to_linear
-from ..imaging.filters import blur, smooth_within_edges, smoothstep, weighted_mean
+from ..imaging.filters import blur, fill, smooth_within_edges, smoothstep, spread_within_edges, weighted_mean
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.look import Look
 from ..networks.foreground import CELL, ForegroundTranslator
@@ -23,12 +23,13 @@ DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
 _KEY = (
     # sky, building, vegetation, water, ground, mountain, object
     (1.0, 3.6, 1.0, 0.4, 0.9, 1.4, 1.4),
-    (0.1, 0.6, 0.08, 0.03, 0.2, 0.01, 0.3),
-    (0.1, 1.6, 0.2, 0.1, 0.6, 0.01, 0.7),
+    (0.1, 0.65, 0.04, 0.03, 0.16, 0.01, 0.25),
+    (0.1, 2.6, 0.08, 0.1, 0.6, 0.01, 0.6),
 )
 _KEY_FOLLOWS_SUN = (1.0, 0.0, 0.0)
-_OPENNESS = (1.0, 1.0, 0.6, 1.0, 0.8, 0.9, 0.9)  # By class: leaves and ground see less of the sky.
-_SATURATION = (0.92, 0.85, 0.75)  # The eye sees less colour as light fails.
+_OPENNESS = (1.0, 1.0, 0.55, 1.0, 0.7, 0.8, 0.8)  # By class: leaves and ground see less of the sky.
+_CONTRAST = 0.25  # Dusk photos have deeper shadows and hotter highlights than day ones.
+_SATURATION = (0.98, 0.9, 0.8)  # The eye sees less colour as light fails.
 
 
 class Surfaces(NamedTuple):
@@ -76,13 +77,17 @@ def _mirror(scene: Scene) -> Tensor:
     red, green, blue = scene.image.split(1, 1)
     light = luminance(scene.image)
     blueness = (blue - red) / (light + 0.15)
-    water = smoothstep(scene.share(SceneClass.WATER), 0.3, 0.7)
+    far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
+    water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
+    water = smoothstep(water, 0.15, 0.6)
     water_light = weighted_mean(light, water + 1e-4)
     # A reflected building is darker or warmer than the water around it.
     open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
     blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
-    glass = smoothstep(blur(scene.windows, 2), 0.1, 0.5) * blue_as_sky
-    haze = scene.share(SceneClass.MOUNTAIN) * smoothstep(blueness, -0.05, 0.25) * light
+    old_sky = fill(scene.image, scene.sky**4)
+    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.35, 0.1)
+    glass = smoothstep(blur(scene.windows, 4), 0.1, 0.5) * torch.maximum(blue_as_sky, 1.6 * like_sky)
+    haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
     share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
     # Water reflects more of a low sky than of a high one, however dark it was by day.
     brightness = (1.25 * light).lerp(light / water_light.sqrt().clamp_min(0.4), water)
@@ -127,13 +132,14 @@ def relight(
         1, True
     )
     openness = (surfaces.classes * time.new_tensor(_OPENNESS)[:, None, None]).sum(1, True)
-    coarse = torch.cat([fields, resize(torch.cat([prior, openness], 1), size_of(fields))], 1)
-    fill, fill_slope, glow, glow_slope, cool, hot, vivid, prior, openness = resize(
+    by_class = torch.cat([prior, openness, surfaces.classes[:, [SceneClass.BUILDING]]], 1)
+    coarse = torch.cat([fields, resize(by_class, size_of(fields))], 1)
+    shade, shade_slope, glow, glow_slope, cool, hot, vivid, prior, openness, building = resize(
         coarse, size
     ).split(1, 1)
     sun = by_time(_KEY_FOLLOWS_SUN)
     # Dusk light is soft, so the sky's light gives back part of what the noon sun's shadows took.
-    from_sky = openness * (1.1 * fill + surfaces.sunlit * (0.4 * fill_slope - 0.6)).exp()
+    from_sky = openness * (1.1 * shade + surfaces.sunlit * (0.4 * shade_slope - 0.6)).exp()
     spread = (2.6 - 1.4 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
     from_key = prior * spread.exp() * (sun + (1 - sun) * lamps)
     warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
@@ -141,11 +147,16 @@ def relight(
     light = light + from_key * to_linear(key) * (0.22 * hot * warmer).exp()
 
     grey = luminance(surfaces.albedo)
-    albedo = grey.lerp(surfaces.albedo, by_time(_SATURATION) + 0.08 * vivid)
-    lit = albedo * from_linear(light)
-    solid = 1.001 - surfaces.sky
-    wanted = exposure.view(-1, 1, 1, 1) * weighted_mean(grey, solid) / DAY_LEVEL
-    lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), solid).clamp_min(1e-4))
+    albedo = grey.lerp(surfaces.albedo, by_time(_SATURATION) + 0.08 * vivid).clamp_min(0)
+    # Coarse light would glow past a building's outline, onto the water or hills behind it.
+    gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
+    lit = albedo * gain.exp()
+    lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
+    # Exposed for the building, as a photographer would: the rest falls where it may.
+    meter = (1.001 - surfaces.sky) * (building + 0.2)
+    own_level = (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
+    wanted = 1.08 * exposure.view(-1, 1, 1, 1) * own_level
+    lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4))
     share, brightness = surfaces.mirror.chunk(2, 1)
     return lit.lerp(resize(sky, size) * brightness, share)
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, erode, fill, smoothstep
+from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
 from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
 from ..imaging.resize import resize, size_of
 from ..networks.refiners import MatteRefiner, sure_sky
@@ -41,6 +41,9 @@ def clean_mask(mask: Tensor, picture: Picture) -> Tensor:
 
 def refine_matte(picture: Picture, rough: Tensor, foliage: Tensor, refiner: MatteRefiner) -> Tensor:
     """The matte as uint8 pixels [H, W, 1]."""
+    # A pale wall is sky or not as a whole. Leaves have too many edges for that to help.
+    spread = spread_within_edges(rough, blur(picture.working, 0.5), reach=32, edge=0.03)
+    rough = spread.lerp(rough, foliage)
     half = (rough.shape[2] // 2, rough.shape[3] // 2)
     sure = resize(sure_sky(rough, 2), half)
     if sure.max() < 0.5:  # With no open sky to learn its colour from, the rough matte stands.

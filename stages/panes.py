@@ -11,11 +11,12 @@ from ..imaging.filters import blur, dilate, smoothstep, spread_within_edges
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
 from ..networks.refiners import GlassRefiner
+from ..networks.segmenter import SceneClass
 from .picture import Picture
 from .segment import Scene
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
-_LEAST_LATTICE = 70  # Fewer bright cells than this are bars and reflections.
+_LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Panes:
     rooms: Tensor  # [H, W]
     glass: Tensor  # [1, 2, H, W]: a slope and an offset that take luminance to glass.
     light: Tensor  # [1, 1, H, W]: the photo's luminance.
+    water: Tensor  # [1, 1, h, w]: where the lights are reflected.
     centres: Tensor  # [N, 2]: across and down, in pixels.
     extents: Tensor  # [N, 2]: half the width and height.
     levels: Tensor  # [N]: the glass's mean luminance by day.
@@ -58,7 +60,8 @@ def find_panes(
     chance[0] = 0
     grown = rooms.where(rooms > 0, dilate(rooms[None, None].float(), 2)[0, 0].long())
     levels = _means(rooms, light, count)
-    return Panes(grown, _by_luminance(glass, light), light, centres, extents, levels, chance)
+    water = (scene.share(SceneClass.WATER) * (1 - scene.sky)).cpu()
+    return Panes(grown, _by_luminance(glass, light), light, water, centres, extents, levels, chance)
 
 
 def _glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:

@@ -39,7 +39,7 @@ def light_windows(
         return base
     device, size = picture.device, picture.size
     glow = _interiors(panes, power, seed)
-    spill = _spill(glow * _glass_at(panes.glass, panes.light)).to(device)
+    spill = _spill(glow * _glass_at(panes.glass, panes.light), panes.water).to(device)
     maps = torch.cat([panes.glass, glow], 1).to(device)
     rooms, levels, lamps = (t.to(device) for t in (panes.rooms, panes.levels, lamps))
     colour = _exposed(0.7 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
@@ -116,10 +116,24 @@ def _interiors(panes: Panes, power: Tensor, seed: int) -> Tensor:
     return glow
 
 
-def _spill(emitted: Tensor) -> Tensor:
+def _spill(emitted: Tensor, water: Tensor) -> Tensor:
     height, width = size_of(emitted)
     small = resize(emitted, (height // 4, width // 4))
     near, far = blur(small, 1.5), blur(small, 7)
     # More falls below a window than above it.
     below = far[:, :, (torch.arange(far.shape[2]) - 4).clamp_min(0)]
-    return 0.5 * (0.9 * near + 1.6 * below).tanh()
+    wet = smoothstep(resize(water, size_of(small)), 0.5, 0.9)
+    return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.4 * (6 * _reflected(small, wet)).tanh()
+
+
+def _reflected(emitted: Tensor, water: Tensor) -> Tensor:
+    """The lights above the far shore, mirrored in it and drawn out into streaks."""
+    height, width = size_of(emitted)
+    wet_columns = water.amax(2) > 0.9
+    if not wet_columns.any():
+        return water * 0
+    shore = int((water > 0.5).byte().argmax(2)[wet_columns].median())
+    source = 2 * shore - 2 - torch.arange(height)
+    mirrored = emitted[:, :, source.clamp(0, height - 1)] * ((source >= 0) & (source < shore))[:, None]
+    streaks = resize(blur(resize(mirrored, (max(1, height // 5), width)), 0.8), (height, width))
+    return streaks * water

@@ -57,7 +57,7 @@ class Server:
         page.set_default_timeout(120_000)
         page.goto(self.url)
         page.wait_for_function(
-            "window.app?.graph && LiteGraph.registered_node_types.GloamingRender"
+            "() => !!window.app?.graph && !!LiteGraph.registered_node_types.GloamingRender"
         )
         return page
 

@@ -26,6 +26,16 @@ def test_strength_0_is_the_photo_and_a_half_is_halfway(small, blend):
     assert difference(half, small / 2 + full / 2).max() <= 1
 
 
+@pytest.mark.parametrize("name", gloaming.PRESETS)
+def test_saturated_colours_give_finite_light(china, models, name):
+    import torch
+    from gloaming.looks.presets import preset
+    from gloaming.pipeline import Settings, Shot
+
+    primaries = torch.from_numpy(china[::4, ::4] > 110).float()
+    assert Shot(primaries, models).foreground(preset(name), Settings()).isfinite().all()
+
+
 def test_the_seed_decides_the_picture(small):
     first, again, other = (gloaming.transfer(small, seed=seed) for seed in (7, 7, 7 + 2**32))
     assert (first == again).all()

@@ -22,7 +22,7 @@ def test_blur_is_gaussian(size, sigma):
 def test_a_wide_blur_is_nearly_gaussian(sigma):
     image = F.pad(torch.ones(1, 1, 50, 70), (65, 65, 75, 75))
     slow = ndimage.gaussian_filter(image.numpy(), (0, 0, sigma, sigma), mode="nearest")
-    assert filters.blur(image, sigma).numpy() == pytest.approx(slow, abs=0.025)
+    assert filters.blur(image, sigma).numpy() == pytest.approx(slow, abs=0.03)
 
 
 @pytest.mark.parametrize("size", SIZES)

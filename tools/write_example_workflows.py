@@ -77,14 +77,14 @@ LAY_OUT = """() => {
         heights[column] = n.pos[1] + height + 60;
     }
     app.canvas.ds.scale = 0.7;
-    app.canvas.ds.offset = [140, 180];
+    app.canvas.ds.offset = [140, 260];
     app.canvas.setDirty(true, true);
     return app.graph.serialize();
 }"""
 
 with tempfile.TemporaryDirectory() as base, comfyui(Path(base)) as server, browser() as chromium:
-    page = server.open_editor(chromium)
     for title, graph in EXAMPLES.items():
+        page = server.open_editor(chromium)
         path = ROOT / "example_workflows" / f"{title}.json"
         page.evaluate("graph => app.loadApiJson(graph, 'example')", numbered(graph))
         page.wait_for_timeout(2000)
@@ -93,3 +93,4 @@ with tempfile.TemporaryDirectory() as base, comfyui(Path(base)) as server, brows
         thumbnail = Image.fromarray(frames[len(frames) // 2]).crop((60, 0, 487, 427))
         thumbnail.save(path.with_suffix(".jpg"), quality=85)
         page.screenshot(path=Path(sys.argv[1], f"{title}.png"))
+        page.close()

@@ -96,6 +96,8 @@ def _building(swatches: Swatches, sky: Tensor) -> tuple[Tensor, Tensor]:
     if chance(0.25):  # Glass that mirrors the sky.
         mirrored = sky.flip(3) * random.uniform(0.6, 1.05)
         colour = colour.lerp(mirrored, panes * (1 - trim) * random.uniform(0.6, 1))
+    if chance(0.15):  # A far or glassy tower, told from the sky by little but its texture.
+        colour = colour.lerp(blur(sky, 12) * random.uniform(0.85, 1.02), random.uniform(0.6, 0.88))
     if chance(0.4):
         colour = colour.lerp(paint(0.05, 1.1, 0.03), trim * random.uniform(0.6, 1))
     return colour, opacity
@@ -115,11 +117,11 @@ def _rough(sky: Tensor, leafy: bool) -> Tensor:
     soft = blur(sky, log_uniform(3, 14) if leafy else log_uniform(1.2, 5))
     wander = torch.cat([smooth_noise(SQUARE, random.randint(2, 7)) for _ in range(2)], 1)
     grid = F.affine_grid(torch.eye(2, 3)[None], [1, 1, SIDE, SIDE], align_corners=False)
-    grid = grid + wander.permute(0, 2, 3, 1) * log_uniform(0.5, 4) * 2 / SIDE
+    grid = grid + wander.permute(0, 2, 3, 1) * log_uniform(0.5, 7) * 2 / SIDE
     soft = F.grid_sample(soft, grid, padding_mode="border", align_corners=False)
     level = random.uniform(0.35, 0.85 if leafy else 0.65)
     rough = blur(
-        ((soft - level) * random.uniform(14, 30)).sigmoid(), log_uniform(0.7, 4 if leafy else 2.5)
+        ((soft - level) * random.uniform(14, 30)).sigmoid(), log_uniform(0.7, 5)
     )
     if chance(0.2):  # A patch of doubt.
         rough = rough.lerp(torch.tensor(0.5), 0.8 * (2 * smooth_noise(SQUARE, 3) - 2).sigmoid())

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..files.labels import UNKNOWN, label_of, read_label
+from ..files.labels import has_all_windows, read_label
 from ..files.photo import CPU
 from ..files.reading import read_photo
 from ..imaging.colour import luminance
@@ -70,13 +70,8 @@ def drawn_facade(swatches: Swatches) -> list[Tensor]:
 
 def labelled_facades(photos: Sequence[Path]) -> list[tuple[Tensor, Tensor]]:
     """The pixels and window labels of the photos whose windows are labelled throughout."""
-    found = []
-    for photo in photos:
-        if label := label_of(photo):
-            windows = read_label(label)[0, 2]
-            if (windows == 1).any() and (windows == UNKNOWN).float().mean() < 0.1:
-                found.append((read_photo(photo).pixels, windows))
-    return found
+    labelled = ((photo, photo.with_suffix(".png")) for photo in filter(has_all_windows, photos))
+    return [(read_photo(photo).pixels, read_label(label)[0, 2]) for photo, label in labelled]
 
 
 def real_facade(pixels: Tensor, windows: Tensor) -> list[Tensor]:

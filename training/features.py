@@ -23,6 +23,7 @@ MOST_TOKENS = 640
 @dataclass(frozen=True)
 class FeatureCache:
     folder: Path
+    zoom: int = 1  # Times the tokens.
 
     def _entry(self, photo: Path) -> Path:
         return self.folder / f"{hashlib.sha256(photo.read_bytes()).hexdigest()[:24]}.safetensors"
@@ -37,7 +38,8 @@ class FeatureCache:
             if not entry.exists():
                 pixels = read_photo(path).pixels
                 height, width = pixels.shape[:2]
-                grid = fit_area((height, width), min(MOST_TOKENS, height * width / PATCH**2))
+                area = self.zoom * min(MOST_TOKENS, height * width / PATCH**2)
+                grid = fit_area((height, width), area)
                 features = backbone(shrink(pixels, scaled(grid, PATCH), cluster.device))
                 # Channels go last, so that a crop reads whole tokens.
                 tokens = features[0].permute(1, 2, 0).half().contiguous().cpu()

@@ -149,7 +149,7 @@ class ForegroundRecipe(Recipe):
         yield {
             "fool": masked_mean(F.softplus(-self.helpers(seen, time)), fake_solid),
             "tones": 1.0 * (tone_error - tone_error.mean(1, keepdim=True)).abs().mean(),
-            "smooth": 4 * _roughness(fields, resize(surfaces.albedo, size_of(fields))),
+            "smooth": 5 * _roughness(fields, resize(surfaces.albedo, size_of(fields))),
             "modest": 0.4 * fields.square().mean(),
         }
         with torch.no_grad():

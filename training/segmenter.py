@@ -1,7 +1,7 @@
 """The segmenter's recipe."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,19 +33,19 @@ class _Example:
         """How often to draw it: windows and water are the hardest to learn."""
         _, classes, windows = self.label[0]
         return (
-            1.0 + 1.5 * bool((windows == 1).any()) + 2.0 * bool((classes == SceneClass.WATER).any())
+            1.0 + 1.0 * bool((windows == 1).any()) + 2.0 * bool((classes == SceneClass.WATER).any())
         )
 
 
 class SegmenterRecipe(Recipe):
     name = "segmenter"
 
-    def __init__(self, photos: Sequence[Path], cache: FeatureCache, device: torch.device) -> None:
+    def __init__(self, sets: Mapping[FeatureCache, Sequence[Path]], device: torch.device) -> None:
         self.device = device
         self.network = Segmenter().to(device)
         self.optimisers = [torch.optim.AdamW(self.network.parameters(), 2e-3, weight_decay=0.05)]
         self.examples = []
-        for photo in photos:
+        for cache, photo in ((cache, photo) for cache, photos in sets.items() for photo in photos):
             if label := label_of(photo):
                 image, features = cache.load(photo, CELL)
                 self.examples.append(_Example(features, image, read_label(label, size_of(image))))
