@@ -17,6 +17,7 @@ from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
 from .networks.clock import CLOCK_FEATURES
 from .networks.foreground import ForegroundTranslator
+from .networks.layers import fold_batch_norms
 from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.segmenter import Segmenter
 from .options import TIMES
@@ -128,8 +129,9 @@ class Models:
                         f"{self.files.get(name)} does not fit the {name} network. "
                         f"Make it with `gloaming train {name}`."
                     ) from error
-                network.to(self.device, torch.float32).eval().requires_grad_(False)
-                self.loaded[name] = network
+                network.to(self.device, torch.float32).eval()
+                fold_batch_norms(network)
+                self.loaded[name] = network.requires_grad_(False)
         return cast(Network, self.loaded[name])
 
     def _read(self, name: str) -> dict[str, Tensor]:

@@ -17,8 +17,20 @@ PRESETS = (
 # Each network's steps and batch, as the shipped weights had them.
 TRAINING = {
     "segmenter": (11000, 8),
-    "matte": (10000, 8),
+    "matte": (9000, 8),
     "glass": (6000, 8),
     "foreground": (1500, 4),
     "background": (1400, 6),
+}
+# The least and the most of each numeric setting.
+LIMITS: dict[str, tuple[float, float]] = {
+    "strength": (0, 1),
+    "colour_weight": (0.01, 100),
+    "iterations": (1, 10),
+    "exposure": (-3, 3),
+    "lamps": (0, 2),
+    "sky_shift": (-0.5, 0.5),
+    "windows": (0, 3),
+    "window_share": (0, 1),
+    "window_warmth": (0, 1),
 }

@@ -12,15 +12,14 @@ from .looks.look import Look
 from .looks.reference import read_look
 from .models import Models
 from .networks.clock import clock_features
-from .options import BLENDS, TIMES
+from .options import BLENDS, LIMITS, SKY_SOURCES, TIMES
 from .stages.background import place_sky, translate_background
 from .stages.blend import affine_blend
 from .stages.foreground import translate_foreground
-from .stages.matte import clean_mask
 from .stages.panes import Panes, find_panes
 from .stages.picture import Layer, Picture
 from .stages.poisson_blend import poisson_blend
-from .stages.segment import rough_scene, segment
+from .stages.segment import segment
 from .stages.windows import light_windows
 
 
@@ -43,7 +42,11 @@ class Settings:
     window_warmth: float | None = None
 
     def __post_init__(self) -> None:
-        require_range("Strength", self.strength, 0, 1)
+        for name, limits in LIMITS.items():
+            if getattr(self, name) is not None:
+                require_range(name.replace("_", " ").capitalize(), getattr(self, name), *limits)
+        if isinstance(self.sky, str):
+            require_choice("The sky", self.sky, SKY_SOURCES)
         require_choice("The blend", self.blend, BLENDS)
 
 
@@ -52,13 +55,13 @@ def look_from(
 ) -> Look:
     """A reference's look. Its time of day is recognised unless `time` names one."""
     require_choice("The time of day", time, ("auto", *TIMES))
-    scene = rough_scene(picture, models)
-    if mask is not None:
-        scene = scene.with_matte(clean_mask(mask, picture))
+    # The working size is enough for a look, and its matte keeps spires out of the stored sky.
+    small = Picture(picture.working[0].permute(1, 2, 0), picture.device)
+    scene, _ = segment(small, models, mask)
     if time == "auto":
         scores = models.clock(clock_features(scene.image, scene.features, scene.sky))
         time = TIMES[int(scores.argmax())]
-    return read_look(scene.image, scene.sky, time)
+    return read_look(scene.image, scene.sky, scene.windows, time)
 
 
 def blend(
@@ -118,7 +121,6 @@ class Shot:
 
     def lit(self, base: Layer, look: Look, settings: Settings, mask: Tensor | None = None) -> Layer:
         """`base` with its windows lit: those of `mask`, if one is given."""
-        require_range("The windows' amount", settings.windows, 0, 3)
         amount = settings.windows * settings.strength
         share, warmth = settings.window_share, settings.window_warmth
         if amount == 0 or (share is None and look.windows[1] == 0):

@@ -23,6 +23,7 @@ from ..training.features import FeatureCache
 from ..training.foreground import ForegroundRecipe
 from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
+from ..training.renders import write_renders
 from ..training.segmenter import SegmenterRecipe
 
 
@@ -72,11 +73,13 @@ class _Job:
             return lambda: MatteRecipe(labelled, self.cluster.device)
         if name == "glass":
             return lambda: GlassRecipe(labelled, self.cluster.device)
+        facades = list(filter(has_all_windows, labelled))
+        labelled += write_renders(self.output / "renders", len(labelled) // 18)
         self._cache(labelled)
         # Labelled facades are seen from afar, and users' houses from close by.
         close = FeatureCache(self.output / "features-close", zoom=2)
-        sets = {self.cache: labelled, close: list(filter(has_all_windows, labelled))}
-        close.fill(sets[close], self.models.backbone, self.cluster)
+        sets = {self.cache: labelled, close: facades}
+        close.fill(facades, self.models.backbone, self.cluster)
         return lambda: SegmenterRecipe(sets, self.cluster.device)
 
     def fit_classifier(self, name: str) -> Path:

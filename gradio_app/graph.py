@@ -7,6 +7,7 @@ from ..nodes import NODE_CLASS_MAPPINGS
 
 Graph = dict[str, dict[str, Any]]
 Outputs = tuple[Any, ...]
+LOOKS_OWN = -0.01  # Any number below 0 leaves the choice to the look.
 
 
 @dataclass(frozen=True)
@@ -14,8 +15,8 @@ class Controls:
     hour: float = 2.0
     strength: float = 1.0
     windows: float = 1.0
-    share: float = -1.0
-    warmth: float = -1.0
+    share: float = LOOKS_OWN
+    warmth: float = LOOKS_OWN
     exposure: float = 0.0
     lamps: float = 1.0
     seed: int = 0

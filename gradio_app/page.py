@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import gradio as gr
@@ -15,7 +15,7 @@ from ..models import Models, gpu_memory_errors
 from ..nodes import looks, stages
 from ..nodes.base import Node
 from ..options import PRESETS, TIMES
-from .graph import Controls
+from .graph import LOOKS_OWN, Controls
 from .studio import FORMATS, Studio
 
 HOUR = 3600
@@ -50,7 +50,7 @@ def _widget(node: type[Node], socket: str, label: str, default: Any, info: bool 
         return gr.Radio(kind, **described)
     if kind == "BOOLEAN":
         return gr.Checkbox(**described)
-    least = -0.01 if socket in ("share", "warmth") else options["min"]
+    least = LOOKS_OWN if default == LOOKS_OWN else options["min"]
     return gr.Slider(least, options["max"], step=options.get("step", 1), **described)
 
 
@@ -77,12 +77,11 @@ class Page:
 
     def _lay_out_views(self) -> None:
         self.photo = gr.File(label="Day photo", height=130, elem_id="photo")
-        with gr.Tab("Result"):
+        with gr.Tab("Result") as self.result_tab:
             self.result = gr.ImageSlider(
                 show_label=False,
                 interactive=False,
-                format="jpeg",
-                max_height=620,
+                max_height=540,
                 slider_position=25,
                 buttons=["fullscreen"],
                 elem_id="result",
@@ -98,7 +97,9 @@ class Page:
                 elem_id="presets",
             )
         with gr.Tab("Stages") as self.stages_tab:
-            self.stages = gr.Gallery(show_label=False, columns=2, format="jpeg", elem_id="stages")
+            self.stages = gr.Gallery(
+                show_label=False, columns=2, object_fit="contain", format="jpeg", elem_id="stages"
+            )
         with gr.Tab("Masks") as self.masks_tab:
             self.mask = gr.Radio(
                 _MASK_CHOICES,
@@ -193,7 +194,14 @@ class Page:
         hour = self.controls["hour"]
 
         def preview(studio: Studio, controls: Controls) -> Any:
-            return studio.before_and_after(controls) if studio.has_photo else gr.skip()
+            if not studio.has_photo:
+                return gr.skip()
+            stages = studio.stages(controls) if studio.shows_stages else gr.skip()
+            return tuple(studio.before_and_after(controls)), stages
+
+        def show_stages(shown: bool, studio: Studio, controls: Controls) -> Any:
+            studio.shows_stages = shown
+            return studio.stages(controls) if shown else gr.skip()
 
         def pick(state: list[Studio], event: gr.SelectData) -> Any:
             if not state:
@@ -217,7 +225,7 @@ class Page:
             studio.paint(mask, None)
             return studio.overlay(mask)
 
-        refresh = self._on(preview, outputs=[self.result])
+        refresh = self._on(preview, outputs=[self.result, self.stages])
         thumbnails = self._on(
             lambda s, _: gr.update(value=s.thumbnails(), visible=True), (), [self.presets]
         )
@@ -245,7 +253,8 @@ class Page:
             self.reset.click(**self._on(unpaint, [self.mask], [self.editor])),
         ):
             changed.success(**refresh)
-        self.stages_tab.select(**self._on(Studio.stages, outputs=[self.stages]))
+        for tab, shown in ((self.stages_tab, True), (self.result_tab, False)):
+            tab.select(**self._on(partial(show_stages, shown), outputs=[self.stages]))
         overlay = self._on(lambda studio, _, mask: studio.overlay(mask), [self.mask], [self.editor])
         gr.on([self.masks_tab.select, self.mask.input], **overlay)
 

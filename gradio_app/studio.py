@@ -58,6 +58,7 @@ class Studio:
         self.models = models
         self.preset = "blue"
         self.name = ""
+        self.shows_stages = False
         self._photo: Photo | None = None
         self._loaded: dict[str, Any] = {}  # What the graph's loaders give the preview.
         self._strokes: dict[str, Tensor] = {}  # By mask: pixels of what is added and removed.
@@ -135,8 +136,12 @@ class Studio:
         self.photo  # noqa: B018 - It raises if there is none.
         return _shown(self._run(self._preview, node, controls, self._loaded)[output])
 
-    def before_and_after(self, controls: Controls) -> tuple[Image.Image, Image.Image]:
-        return self._stage("photo", controls), self._stage("lights", controls)
+    def before_and_after(self, controls: Controls) -> list[Path]:
+        """As files, since Gradio's own JPEG quality would band the sky."""
+        paths = [Path(self._folder.name, f"{node}.jpeg") for node in ("photo", "lights")]
+        for path in paths:
+            self._stage(path.stem, controls).save(path, quality=93, subsampling=0)
+        return paths
 
     def stages(self, controls: Controls) -> list[tuple[Image.Image, str]]:
         shown = {"segment": "Sky mask", "foreground": "Foreground", "background": "Background"}

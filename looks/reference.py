@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
+from ..imaging.filters import blur
 from ..imaging.resize import fit_area, resize, size_of
 from ..networks.refiners import sure_sky
 from . import sky as skies
@@ -14,9 +15,10 @@ from .look import MOST_SKY_PIXELS, TONE_BANDS, Look, light_colour
 from .presets import preset
 
 # By time: the least and the most exposure, and the coolest and the warmest light from the sky.
-_EXPOSURE = {"golden": (0.21, 0.36), "blue": (0.18, 0.30), "night": (0.125, 0.24)}
-_AMBIENT_WARMTH = {"golden": (0.12, 0.55), "blue": (-0.85, -0.45), "night": (-0.55, 0.45)}
-_LEAST_KEY_WARMTH = {"golden": 0.75, "blue": 0.7, "night": 0.45}
+_EXPOSURE = {"golden": (0.20, 0.33), "blue": (0.17, 0.25), "night": (0.125, 0.19)}
+_BRIGHTEST_SKY = {"golden": 1.0, "blue": 0.42, "night": 0.13}
+_AMBIENT_WARMTH = {"golden": (0.12, 0.55), "blue": (-0.85, -0.55), "night": (-0.55, 0.45)}
+_LEAST_KEY_WARMTH = {"golden": 0.75, "blue": 0.7, "night": 0.6}
 _DARKEST_BAND = 0.3  # Of the exposure: shadows keep their detail under a silhouette.
 
 
@@ -33,9 +35,9 @@ def band_means(image: Tensor, weight: Tensor) -> Tensor:
     return bands @ colours.mT / bands.sum(2, keepdim=True).clamp_min(1e-9)
 
 
-def read_look(image: Tensor, matte: Tensor, time: str) -> Look:
+def read_look(image: Tensor, matte: Tensor, windows: Tensor, time: str) -> Look:
     """The look of a picture [1, 3, H, W]. What it does not show comes from the time's preset."""
-    image, matte = image.cpu(), matte.cpu()
+    image, matte, windows = image.cpu(), matte.cpu(), windows.cpu()
     prior = preset(time)
     sky, cloud_colour, cloud_grain, sky_photo = _read_sky(image, matte, prior)
     small = fit_area(size_of(image), 30_000)
@@ -52,6 +54,7 @@ def read_look(image: Tensor, matte: Tensor, time: str) -> Look:
     exposure = _within(trust * measured + (1 - trust) * prior.exposure * 0.8, *_EXPOSURE[time])
     shape = (prior.tones / prior.exposure).lerp(tones / max(measured, 1e-3), trust)
     shape = shape.clamp_min(_DARKEST_BAND)
+    amount, share, _ = prior.windows.tolist()
     return Look(
         time=prior.time,
         # Dusk runs from blue through magenta to orange. Green is paint, lawn or neon.
@@ -61,8 +64,11 @@ def read_look(image: Tensor, matte: Tensor, time: str) -> Look:
         ),
         key=light_colour(key_warmth, _within(float(key[1]), -0.04, 0.11 * key_warmth)),
         tones=(shape * exposure / (shape @ torch.tensor(TONE_BANDS).diff())).clamp(0.001, 1),
-        windows=torch.tensor([*prior.windows[:2], _within(key_warmth, 0.35, 0.75)]),
-        sky=sky,
+        windows=torch.tensor(
+            [amount, max(share, _share_lit(image, windows)), _within(key_warmth, 0.35, 0.75)]
+        ),
+        # A long exposure shows a sky brighter than its time, over a subject that is not.
+        sky=sky * min(1.0, _BRIGHTEST_SKY[time] / float(luminance(sky).mean() + 1e-4)),
         cloud_colour=cloud_colour,
         cloud_grain=cloud_grain,
         sky_photo=sky_photo,
@@ -86,6 +92,15 @@ def _read_sky(
     # Only the sky is kept, so a shared look gives away nothing else of its photo.
     photo = (torch.cat([sky * (seen > 0.002), seen], 1)[0] * 255).round().byte()
     return skies.colour_grid(sky, seen)[0], colour[0], grain[0], photo if share > 0.08 else None
+
+
+def _share_lit(image: Tensor, windows: Tensor) -> float:
+    """How far the reference's own windows are on, as they often are before sunset."""
+    warmth = image[:, :1] - image[:, 2:]
+    glowing = (warmth - blur(warmth, 12) > 0.08) & (luminance(image) > 0.45)
+    # A little window area that glows may be only the sun's reflection.
+    share = float((windows * glowing).sum() / (windows.sum() + 0.002 * windows.numel()))
+    return _within(6 * (share - 0.03), 0, 0.8)
 
 
 def _cast(colour: Tensor, toe: float = 0.03) -> Tensor:

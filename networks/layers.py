@@ -91,3 +91,12 @@ class ModulatedUNet(nn.Module):
         for narrow, up, skip in zip(self.narrow, self.up, reversed(skips), strict=True):
             features = up(upsample_to(narrow(features), skip) + skip, style)
         return features
+
+
+def fold_batch_norms(network: nn.Module) -> None:
+    """For inference: each block's normalisation becomes part of its convolution."""
+    for block in list(network.modules()):
+        if isinstance(block, nn.Sequential) and len(block) == 3:
+            conv, norm, _ = block
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                block[0], block[1] = nn.utils.fuse_conv_bn_eval(conv, norm), nn.Identity()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..options import PRESETS
+from ..options import LIMITS, PRESETS
 
 Socket = tuple[str | list[str], dict[str, Any]]
 
@@ -19,7 +19,7 @@ def number(default: float, least: float, most: float, tooltip: str) -> Socket:
     return "FLOAT", {**limits, "tooltip": tooltip}
 
 
-def whole(default: int, least: int, most: int, tooltip: str) -> Socket:
+def whole(default: int, least: float, most: float, tooltip: str) -> Socket:
     return "INT", {"default": default, "min": least, "max": most, "tooltip": tooltip}
 
 
@@ -39,6 +39,8 @@ look = link(LOOK, "The light and sky to give the photo.")
 scene = link(SCENE, "The photo, from Segment.")
 models = link(MODELS, "Your own weights, from Load Weights. The shipped ones are the default.")
 preset = choice(PRESETS, "A shipped look.", "blue")
-strength = number(1, 0, 1, "0 gives the photo's exact pixels, 1 the whole change.")
+strength = number(1, *LIMITS["strength"], "0 gives the photo's exact pixels, 1 the whole change.")
 own_sky_mask = link("MASK", "Your own matte, white for sky. An all-black mask counts as none.")
-windows = number(1, 0, 3, "Light in the windows, against the look's own. 0 adds none.")
+windows = number(
+    1, *LIMITS["windows"], "Light in the windows, against the look's own. 0 adds none."
+)

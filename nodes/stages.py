@@ -10,7 +10,7 @@ from ..imaging.pixels import to_image
 from ..imaging.resize import resize
 from ..looks.look import Look
 from ..models import Models
-from ..options import BLENDS, SKY_SOURCES
+from ..options import BLENDS, LIMITS, SKY_SOURCES
 from ..pipeline import Settings, Shot, blend
 from ..stages.background import place_sky, translate_background
 from ..stages.foreground import translate_foreground
@@ -74,8 +74,10 @@ class GloamingTranslateForeground(Node):
     REQUIRED = {
         "scene": sockets.scene,
         "look": sockets.look,
-        "exposure": number(0, -3, 3, "Stops brighter than the look's own."),
-        "lamps": number(1, 0, 2, "Floodlight and street light after sunset. 0 leaves the sky's."),
+        "exposure": number(0, *LIMITS["exposure"], "Stops brighter than the look's own."),
+        "lamps": number(
+            1, *LIMITS["lamps"], "Floodlight and street light after sunset. 0 leaves the sky's."
+        ),
         "seed": sockets.seed("Moves the pools of light."),
     }
     OUTPUTS = {"foreground": ("IMAGE", "The relit photo, about 600 px wide.")}
@@ -100,7 +102,9 @@ class GloamingTranslateBackground(Node):
             "painted: new clouds. reference: the reference's own. photo: the photo's own, relit. "
             "auto: the reference's if it shows enough, or else painted.",
         ),
-        "shift": number(0, -0.5, 0.5, "Raises the sky by this share of the picture's height."),
+        "shift": number(
+            0, *LIMITS["sky_shift"], "Raises the sky by this share of the picture's height."
+        ),
         "flip": ("BOOLEAN", {"default": False, "tooltip": "Mirrors the sky, left for right."}),
         "seed": sockets.seed("Paints other clouds."),
     }
@@ -144,9 +148,9 @@ class GloamingBlend(Node):
             BLENDS, "affine: local colour models. poisson: more of the day's contrast, and slower."
         ),
         "colour_weight": number(
-            1, 0.01, 100, "Poisson only. Higher keeps closer to the new colours."
+            1, *LIMITS["colour_weight"], "Poisson only. Higher keeps closer to the new colours."
         ),
-        "iterations": whole(2, 1, 10, "Poisson only."),
+        "iterations": whole(2, *LIMITS["iterations"], "Poisson only."),
     }
     OUTPUTS = {"image": ("IMAGE", "At the photo's size, with its alpha.")}
 

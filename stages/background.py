@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..errors import GloamingError, require_choice, require_range
+from ..errors import GloamingError
 from ..imaging.clouds import cloud_pattern
 from ..imaging.filters import blur, erode, fill, smoothstep
 from ..imaging.noise import fractal_noise, seeded
@@ -14,7 +14,6 @@ from ..looks import sky as skies
 from ..looks.look import Look
 from ..models import Models
 from ..networks.background import altitude_of
-from ..options import SKY_SOURCES
 from .segment import Scene
 
 PAINTED_PIXELS = 1_000_000
@@ -32,7 +31,6 @@ def translate_background(
     flip: bool = False,
 ) -> Tensor:
     """The look's sky, standing on the scene's horizon. `shift` raises it."""
-    require_choice("The sky", source, SKY_SOURCES)
     if source == "reference" and look.sky_photo is None:
         raise GloamingError(
             "This look has no sky of its own. Use a reference photo that shows sky."
@@ -77,7 +75,6 @@ def bare_sky(scene: Scene, look: Look) -> Tensor:
 
 
 def _horizon(scene: Scene, shift: float) -> float:
-    require_range("The sky's shift", shift, -0.5, 0.5)
     return max(0.1, skies.horizon_of(scene.sky) - shift)
 
 
@@ -101,8 +98,9 @@ def _own_pattern(scene: Scene, horizon: float, canvas: Size) -> Tensor:
     sky, seen = _framed(both, canvas[0], flip=False).split(3, 1)
     clouds = skies.clouds_of(sky, seen)
     colour = skies.cloud_colour_of(clouds, seen)
-    # Red tells a cloud from blue sky best. A clear sky stays clear: its noise is not raised.
-    return (clouds[:, :1] / colour[:, 0].abs().clamp_min(0.08)).clamp(-3, 3)
+    # Red tells a cloud from blue sky best. A clear sky stays clear: its 8-bit steps go.
+    red = F.softshrink(clouds[:, :1], 0.008)
+    return (red / colour[:, 0].abs().clamp_min(0.08)).clamp(-3, 3)
 
 
 def _with_real_clouds(painted: Tensor, sky_photo: Tensor) -> Tensor:

@@ -1,19 +1,21 @@
 """Stage 2: the photo relit, as an ordinary picture at the working size."""
 
+from weakref import WeakKeyDictionary
+
 import torch
 from torch import Tensor
 
-from ..errors import require_range
 from ..imaging.filters import blur, spread_within_edges
 from ..imaging.noise import seeded, smooth_noise
 from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from ..models import Models
 from .background import bare_sky
-from .lighting import conditions_of, light_fields, relight, surfaces_of
+from .lighting import Surfaces, conditions_of, light_fields, relight, surfaces_of
 from .segment import Scene
 
 _LAMPS = 3  # The purpose of the seed.
+_surfaces: WeakKeyDictionary[Scene, Surfaces] = WeakKeyDictionary()  # The same for every look.
 
 
 def translate_foreground(
@@ -25,14 +27,12 @@ def translate_foreground(
     exposure: float = 0.0,
 ) -> Tensor:
     """`lamps` scales floodlights and street light, and `exposure` is in stops."""
-    require_range("Lamps", lamps, 0, 2)
-    require_range("Exposure", exposure, -3, 3)
-    surfaces = surfaces_of(scene)
+    surfaces = _surfaces[scene] = _surfaces.get(scene) or surfaces_of(scene)
     conditions = conditions_of(look).to(models.device)
     noise = smooth_noise(size_of(scene.features), 8, seeded(seed, _LAMPS)).to(models.device)
     fields = light_fields(models.foreground, surfaces, conditions, noise)
     # A plain wall shows every ripple in the light, so there the pools are spread wide.
     guide = resize(surfaces.albedo, size_of(fields))
-    fields = blur(spread_within_edges(fields, guide, reach=16, edge=0.06), 0.8)
+    fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
     level = torch.tensor(look.exposure * 2 ** (exposure / 2.2), device=models.device)
     return relight(surfaces, fields, conditions, level, bare_sky(scene, look), lamps)

@@ -10,7 +10,14 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import GAMMA, from_linear, luminance, to_linear
-from ..imaging.filters import blur, fill, smooth_within_edges, smoothstep, spread_within_edges, weighted_mean
+from ..imaging.filters import (
+    blur,
+    fill,
+    smooth_within_edges,
+    smoothstep,
+    spread_within_edges,
+    weighted_mean,
+)
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.look import Look
 from ..networks.foreground import CELL, ForegroundTranslator
@@ -22,14 +29,15 @@ DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
 # The key's strength against the sky's before the network has its say, by time and class.
 _KEY = (
     # sky, building, vegetation, water, ground, mountain, object
-    (1.0, 3.6, 1.0, 0.4, 0.9, 1.4, 1.4),
-    (0.1, 0.65, 0.04, 0.03, 0.16, 0.01, 0.25),
+    (1.0, 4.5, 1.4, 0.5, 1.3, 1.8, 1.8),
+    (0.1, 0.7, 0.04, 0.03, 0.16, 0.01, 0.25),
     (0.1, 2.6, 0.08, 0.1, 0.6, 0.01, 0.6),
 )
 _KEY_FOLLOWS_SUN = (1.0, 0.0, 0.0)
 _OPENNESS = (1.0, 1.0, 0.55, 1.0, 0.7, 0.8, 0.8)  # By class: leaves and ground see less of the sky.
-_CONTRAST = 0.25  # Dusk photos have deeper shadows and hotter highlights than day ones.
-_SATURATION = (0.98, 0.9, 0.8)  # The eye sees less colour as light fails.
+_SEPARATION = (0.07, 0.22, 0.15)
+_CONTRAST = 0.2  # Dusk photos have deeper shadows and hotter highlights than day ones.
+_SATURATION = (1.12, 1.1, 0.9)  # The eye sees less colour as light fails.
 
 
 class Surfaces(NamedTuple):
@@ -48,7 +56,7 @@ class Surfaces(NamedTuple):
 def surfaces_of(scene: Scene) -> Surfaces:
     image, solid = scene.image, 1.001 - scene.sky
     level = weighted_mean(luminance(image), solid).clamp_min(0.05)
-    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=2.5) ** 0.65
+    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=1.25) ** 0.65
     brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
     sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
@@ -80,13 +88,18 @@ def _mirror(scene: Scene) -> Tensor:
     far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
     water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
     water = smoothstep(water, 0.15, 0.6)
-    water_light = weighted_mean(light, water + 1e-4)
+    water_light = weighted_mean(light, water + 1e-4).clamp_min(0.01)
     # A reflected building is darker or warmer than the water around it.
     open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
     blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
     old_sky = fill(scene.image, scene.sky**4)
     like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.35, 0.1)
-    glass = smoothstep(blur(scene.windows, 4), 0.1, 0.5) * torch.maximum(blue_as_sky, 1.6 * like_sky)
+    like_sky = like_sky * smoothstep(
+        blur(scene.sky, 30), 0.02, 0.15
+    )  # Lower down it is white paint.
+    glass = smoothstep(blur(scene.windows, 4), 0.1, 0.5) * torch.maximum(
+        blue_as_sky, 1.6 * like_sky
+    )
     haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
     share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
     # Water reflects more of a low sky than of a high one, however dark it was by day.
@@ -139,24 +152,28 @@ def relight(
     ).split(1, 1)
     sun = by_time(_KEY_FOLLOWS_SUN)
     # Dusk light is soft, so the sky's light gives back part of what the noon sun's shadows took.
-    from_sky = openness * (1.1 * shade + surfaces.sunlit * (0.4 * shade_slope - 0.6)).exp()
-    spread = (2.6 - 1.4 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
+    from_sky = (
+        openness * ((1.1 - 0.4 * sun) * shade + surfaces.sunlit * (0.4 * shade_slope - 0.6)).exp()
+    )
+    spread = (2.8 - 2.1 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
     from_key = prior * spread.exp() * (sun + (1 - sun) * lamps)
     warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
-    light = light + from_key * to_linear(key) * (0.22 * hot * warmer).exp()
+    light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
 
     grey = luminance(surfaces.albedo)
     albedo = grey.lerp(surfaces.albedo, by_time(_SATURATION) + 0.08 * vivid).clamp_min(0)
     # Coarse light would glow past a building's outline, onto the water or hills behind it.
     gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
-    lit = albedo * gain.exp()
+    # Warm and cool light sum to grey, where a camera's curve would keep them apart.
+    lit = albedo * (gain + by_time(_SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer).exp()
     lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
     # Exposed for the building, as a photographer would: the rest falls where it may.
     meter = (1.001 - surfaces.sky) * (building + 0.2)
     own_level = (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
     wanted = 1.08 * exposure.view(-1, 1, 1, 1) * own_level
     lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4))
+    lit = lit + (1 - lit) * 0.7 * blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)  # Bloom.
     share, brightness = surfaces.mirror.chunk(2, 1)
     return lit.lerp(resize(sky, size) * brightness, share)
 

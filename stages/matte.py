@@ -86,7 +86,12 @@ def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
     edges = ((dilate(matte, 1) - erode(matte, 1)) * 4).clamp(max=1)
     planes = torch.cat([matte, luminance(detail), edges], 1)
 
+    reached = int((matte[0, 0].amax(1) > 0).cumsum(0).argmax()) + 3
+    lowest = reached * picture.size[0] / matte.shape[2]
+
     def layer(rows: slice, photo: Tensor) -> Tensor:
+        if rows.start > lowest:
+            return torch.zeros_like(photo[:, :1])
         opacity, expected, edge = enlarge_rows(planes, picture.size, rows).chunk(3, 1)
         # A wire too thin for the refiner still darkens the sky more than its grain does.
         darkening = (expected - luminance(photo)) / (expected + 0.1)

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from .. import interruption
-from ..errors import require_range
 from ..imaging.filters import dilate
 from ..imaging.pixels import to_image
 from ..imaging.poisson import gradients, solve_screened
@@ -18,8 +17,6 @@ def poisson_blend(
     picture: Picture, joined: Layer, matte: Tensor, colour_weight: float = 1.0, iterations: int = 2
 ) -> Layer:
     """Restore the photo's gradients to the foreground of a `joined` translation."""
-    require_range("The colour weight", colour_weight, 0.01, 100)
-    require_range("Iterations", iterations, 1, 10)
     result = picture.render(joined, dtype=torch.float32)
     sky = to_image(matte, picture.device)
     # The old skyline's gradients belong to the old sky, so the sky's side includes them.

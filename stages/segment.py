@@ -30,6 +30,8 @@ class Scene:
         return resize(self.classes[:, list(kinds)].sum(1, keepdim=True), size_of(self.image))
 
     def to(self, device: torch.device) -> "Scene":
+        if self.image.device == device:
+            return self
         return Scene(*(tensor.to(device) for tensor in vars(self).values()))
 
     def with_matte(self, matte: Tensor) -> "Scene":
@@ -47,7 +49,7 @@ def decode_scene(image: Tensor, features: Tensor, models: Models) -> Scene:
 
 
 def rough_scene(picture: Picture, models: Models) -> Scene:
-    """The segmenter's answer alone, which is enough for a reference."""
+    """The segmenter's answer alone."""
     features = models.backbone(resize(picture.working, scaled(picture.grid, PATCH)))
     return decode_scene(picture.working, features, models)
 

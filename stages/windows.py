@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from ..errors import require_range
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, smoothstep
 from ..imaging.noise import seeded, smooth_noise
@@ -31,8 +30,6 @@ def light_windows(
     """Add light to `base`. `amount` scales the look's; `share` and `warmth` replace the look's."""
     own_amount, own_share, own_warmth = look.windows.tolist()
     share, warmth = own_share if share is None else share, own_warmth if warmth is None else warmth
-    require_range("The share of windows lit", share, 0, 1)
-    require_range("The windows' warmth", warmth, 0, 1)
     power, lamps = _switch_on(panes, share, warmth, seed)
     power = power * amount * own_amount
     if not power.any():
@@ -52,7 +49,7 @@ def light_windows(
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo).clamp(0, 1)
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
-        spilt = (photo + 0.1).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
+        spilt = (photo + 0.2).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
         result.lerp_(result.new_ones(()), spilt)
         row, column = lit[rows_in[rows]][:, columns_in].nonzero(as_tuple=True)
         room = rooms[rows_in[row + rows.start], columns_in[column]]
@@ -63,7 +60,7 @@ def light_windows(
         shapes = ((light.flatten() + 0.04) / (levels[room] + 0.04)).clamp(0.08, 2.2) ** 1.15
         inside, outside = _exposed(lamps[room].T * (level * shapes)), result[0, :, row, column]
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
-        mirrored = outside * (1 - 0.7 * (3 * level).clamp(max=1))
+        mirrored = outside * (1 - 0.82 * (3 * level).clamp(max=1))
         result[0, :, row, column] = outside.lerp(inside + mirrored * (1 - inside), glass)
         return result
 
@@ -134,6 +131,8 @@ def _reflected(emitted: Tensor, water: Tensor) -> Tensor:
         return water * 0
     shore = int((water > 0.5).byte().argmax(2)[wet_columns].median())
     source = 2 * shore - 2 - torch.arange(height)
-    mirrored = emitted[:, :, source.clamp(0, height - 1)] * ((source >= 0) & (source < shore))[:, None]
+    mirrored = (
+        emitted[:, :, source.clamp(0, height - 1)] * ((source >= 0) & (source < shore))[:, None]
+    )
     streaks = resize(blur(resize(mirrored, (max(1, height // 5), width)), 0.8), (height, width))
     return streaks * water

@@ -17,7 +17,7 @@ from helpers import browser, difference, free_port, grey, serving
 from PIL import Image
 from playwright.sync_api import expect
 
-PATIENCE = 120_000
+PATIENCE = 60_000
 
 
 @pytest.fixture(scope="module")
@@ -83,20 +83,23 @@ def test_upload_preset_reference_and_download(page, root, china, dusk, tmp_path)
     assert difference(saved, gloaming.transfer(china, dusk)).mean() < 0.5
 
 
-def test_the_brush_takes_sky_out_of_the_mask_or_adds_it(page, root):
+def test_the_brush_adds_sky(page, root):
     before = upload(page, "photo", root / "examples/china.jpg")
+    page.wait_for_selector("#presets img")
     page.get_by_role("tab", name="Masks").click()
     canvas = page.locator("#editor canvas").first
     page.wait_for_timeout(5000)  # The editor draws on a canvas, and gives no sign of being ready.
-    page.locator("#editor").get_by_label("Brush", exact=True).click()
     box = canvas.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] * 0.7
     page.mouse.move(x - 60, y)
     page.mouse.down()
     page.mouse.move(x + 60, y, steps=8)
     page.mouse.up()
-    page.get_by_role("button", name="Apply strokes").click()
-    painted = after(page, page.get_by_role("tab", name="Result").click)
+    buttons = (
+        page.get_by_role("button", name="Apply strokes"),
+        page.get_by_role("tab", name="Result"),
+    )
+    painted = after(page, lambda: [(b.click(), page.wait_for_timeout(3000)) for b in buttons])
     assert difference(painted, before)[260:].max() > 40
 
 

@@ -142,6 +142,15 @@ def test_layers_flatten_to_the_result(shoot, strength):
         assert difference(flatten(stacked), Image.open("ora.png")).max() < 3
 
 
+@pytest.mark.skipif(not (shutil.which("krita") and shutil.which("xvfb-run")), reason="needs Krita")
+def test_krita_flattens_the_layers_to_the_result(root):
+    shutil.copy(root / "examples" / "china.jpg", "china.jpg")
+    assert run("render china.jpg -o a.png --layers ora") == 0
+    export = ["xvfb-run", "-a", "krita", "a.png.ora", "--export", "--export-filename", "flat.png"]
+    subprocess.run(export, check=True, timeout=200)
+    assert difference(Image.open("flat.png").convert("RGB"), Image.open("a.png")).max() <= 3
+
+
 def test_an_animation_darkens_from_day_to_night():
     assert run("animate in/a.png -o a.webp --frames 4") == 0
     animation, levels = Image.open("a.webp"), []

@@ -100,3 +100,13 @@ def test_affine_models_keep_detail_that_the_small_picture_never_had():
     models = affine.fit_affine(flat, flat / 2, torch.ones(1, 1, 20, 20))
     textured = 0.6 + 0.1 * torch.randn(1, 3, 200, 200)
     assert (affine.apply_affine(models, textured) - textured / 2).abs().max() < 0.01
+
+
+def test_spreading_levels_each_region_and_crosses_no_edge():
+    guide = torch.zeros(1, 3, 32, 64)
+    guide[..., 32:] = 1
+    values = torch.rand(1, 2, 32, 64) + 5 * guide[:, :1]
+    spread = filters.spread_within_edges(values, guide, reach=32, edge=0.05)
+    for side in (slice(0, 32), slice(32, 64)):
+        assert (spread - values)[..., side].mean().abs() < 1e-3
+        assert spread[..., side].std() < 0.03

@@ -61,11 +61,12 @@ def test_a_preset_cannot_be_changed_for_the_next_caller():
     assert preset("blue").sky.any()
 
 
-@pytest.mark.parametrize("time", ["golden", "blue", "night"])
-def test_the_time_of_a_reference_is_recognised_or_overridden(china, time):
-    reference = gloaming.transfer(china, time)
-    assert gloaming.load_look(reference).time_of_day == time
-    assert gloaming.load_look(reference, time="golden").time_of_day == "golden"
+def test_the_time_of_a_reference_is_recognised_or_overridden(china, read):
+    assert read.time_of_day == "blue"
+    for name, time in (("golden-amber", "golden"), ("night-city", "night")):
+        reference = gloaming.transfer(china, name)
+        assert gloaming.load_look(reference).time_of_day == time
+    assert gloaming.load_look(reference, time="blue").time_of_day == "blue"
 
 
 def test_a_reference_takes_its_own_mask(dusk):

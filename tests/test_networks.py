@@ -1,6 +1,7 @@
 import torch
 import torch.nn.functional as F
 from gloaming.imaging.colour import imagenet_normalise
+from gloaming.networks.refiners import GlassRefiner
 from gloaming.weights_manifest.manifest import entry_for
 from safetensors.torch import load_file
 from transformers import Dinov2Config, Dinov2Model
@@ -22,3 +23,10 @@ def test_the_shipped_translators_are_trained(models):
     # Their heads start at zero.
     assert models.foreground.head.weight.abs().mean() > 1e-3
     assert models.background.head.weight.abs().mean() > 1e-3
+
+
+def test_folding_batch_norms_changes_nothing(models):
+    plain = GlassRefiner().eval()
+    plain.load_state_dict(load_file(entry_for("glass").locate()))
+    inputs = torch.rand(1, 3, 37, 50), torch.rand(1, 1, 37, 50)
+    assert torch.allclose(models.glass(*inputs), plain(*inputs), atol=1e-3)

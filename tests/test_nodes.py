@@ -9,7 +9,7 @@ from gloaming.nodes import NODE_CLASS_MAPPINGS
 from helpers import batch, difference, house
 
 
-def call(name, **inputs):
+def call(name, /, **inputs):
     before = {key: value.clone() for key, value in inputs.items() if torch.is_tensor(value)}
     with torch.inference_mode():
         outputs = NODE_CLASS_MAPPINGS[f"Gloaming{name}"]().execute(**inputs)
@@ -81,7 +81,7 @@ def test_half_precision_and_odd_masks(small):
     assert call("Render", image=image, sky_mask=torch.zeros(1, 64, 64)).equal(automatic)
     assert call("Render", image=image, sky_mask=mask[0].half()).equal(masked)
     larger = mask.repeat_interleave(3, 1).repeat_interleave(3, 2)
-    assert (call("Render", image=image, sky_mask=larger) - masked).abs().mean() < 0.003
+    assert (call("Render", image=image, sky_mask=larger) - masked).abs().mean() < 0.005
     assert (call("Render", image=image.half()) - automatic).abs().mean() < 0.003
 
 

@@ -87,9 +87,9 @@ def test_a_sky_has_no_bands(drawn):  # Report 5.
     photo[:400] = np.linspace(200, 206, 400).astype(np.uint8)[:, None, None]
     result = gloaming.transfer(photo, "golden-rose", sky="photo", sky_mask=sky)
     # Bands are flat runs with whole steps between them. Dither makes the row means a ramp.
-    steps = np.abs(np.diff(result[20:380, 990:1010, 0].astype(float).mean(1)))
-    assert steps.max() < 0.95
-    assert (steps == 0).mean() < 0.25
+    rows = result[20:380, 980:1020, 0].astype(float).mean(1)
+    assert np.abs(rows - ndimage.gaussian_filter1d(rows, 3))[10:-10].max() < 0.5
+    assert (np.diff(rows) == 0).mean() < 0.15
 
 
 def test_panes_glow_and_frames_stay(shot, drawn):

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from comfyui import ROOT, comfyui
-from helpers import browser
-from PIL import Image
-
 from gloaming.gradio_app.graph import Graph, node, numbered
 from gloaming.nodes import NODE_CLASS_MAPPINGS
+from helpers import browser
+from PIL import Image
 
 PHOTO, SCENE, LOOK = ["photo", 0], ["segment", 0], ["look", 0]
 

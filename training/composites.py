@@ -120,9 +120,7 @@ def _rough(sky: Tensor, leafy: bool) -> Tensor:
     grid = grid + wander.permute(0, 2, 3, 1) * log_uniform(0.5, 7) * 2 / SIDE
     soft = F.grid_sample(soft, grid, padding_mode="border", align_corners=False)
     level = random.uniform(0.35, 0.85 if leafy else 0.65)
-    rough = blur(
-        ((soft - level) * random.uniform(14, 30)).sigmoid(), log_uniform(0.7, 5)
-    )
+    rough = blur(((soft - level) * random.uniform(14, 30)).sigmoid(), log_uniform(0.7, 5))
     if chance(0.2):  # A patch of doubt.
         rough = rough.lerp(torch.tensor(0.5), 0.8 * (2 * smooth_noise(SQUARE, 3) - 2).sigmoid())
     return rough

@@ -92,7 +92,7 @@ class ForegroundRecipe(Recipe):
             return
         level = float(weighted_mean(luminance(scene.image), solid))
         if level > 0.09:  # A silhouette shows no light to learn from.
-            look = read_look(scene.image, scene.sky, time)
+            look = read_look(scene.image, scene.sky, scene.windows, time)
             # At the look's exposure, so that the critic cannot go by darkness alone.
             image = (scene.image * look.exposure / level).clamp(max=1)
             layers = [features[:, :1], image.half().cpu(), scene.sky.half().cpu()]

@@ -14,7 +14,7 @@ Colour = tuple[int, ...]
 Box = tuple[float, float, float, float]  # Left, top, right and bottom, on the wall.
 
 
-def _colour(low: float, high: float, tint: float, warmth: float = 0.0) -> Colour:
+def random_colour(low: float, high: float, tint: float, warmth: float = 0.0) -> Colour:
     level, lean = random.uniform(low, high), random.gauss(warmth, tint)
     shares = (1 + lean, 1 + random.gauss(0, tint / 3), 1 - lean)
     return tuple(int(255 * min(1, max(0, level * share))) for share in shares)
@@ -37,7 +37,9 @@ class Wall:
 
     def __init__(self) -> None:
         self.paint = (
-            _colour(0.45, 1, 0.08, 0.06) if random.random() < 0.6 else _colour(0.08, 0.6, 0.2, 0.12)
+            random_colour(0.45, 1, 0.08, 0.06)
+            if random.random() < 0.6
+            else random_colour(0.08, 0.6, 0.2, 0.12)
         )
         self.picture = Image.new("RGB", (CANVAS, CANVAS), self.paint)
         self.glass, self.openings = (Image.new("L", (CANVAS, CANVAS)) for _ in range(2))
@@ -99,11 +101,13 @@ class Wall:
         left, top = (random.uniform(-0.9, 0) * self.size for _ in range(2))
         box = (left, top, left + self.size * random.uniform(1, 2), top + self.size * 0.8)
         paint = (
-            _colour(0.45, 1, 0.04, 0.05)
+            random_colour(0.45, 1, 0.04, 0.05)
             if random.random() < 0.7
             else _shade(self.paint, random.uniform(0.8, 1.2))
         )
-        self._fill(_inset(box, -self.size * 0.04), random.choice([paint, _colour(0.8, 1, 0.02)]))
+        self._fill(
+            _inset(box, -self.size * 0.04), random.choice([paint, random_colour(0.8, 1, 0.02)])
+        )
         self._fill(box, _shade(paint, 0.6))
         self._fill(_inset(box, FINE), paint)
         groove = _shade(paint, random.uniform(0.55, 0.9))
@@ -122,31 +126,37 @@ class Wall:
         width, height = self.size * log_uniform(0.5, 1.5), self.size * log_uniform(0.8, 1.5)
         frame = random.choices(
             [
-                _colour(0.75, 1, 0.02),
-                _colour(0.02, 0.25, 0.1),
-                _colour(0.2, 0.7, 0.25, 0.2),
+                random_colour(0.75, 1, 0.02),
+                random_colour(0.02, 0.25, 0.1),
+                random_colour(0.2, 0.7, 0.25, 0.2),
                 self.paint,
             ],
             [5, 2.5, 1.5, 1],
         )[0]
         glass = random.choices(
             [
-                _colour(0.02, 0.2, 0.15, -0.1),
-                _colour(0.15, 0.5, 0.15, -0.1),
-                _colour(0.4, 0.85, 0.12, -0.17),
+                random_colour(0.02, 0.2, 0.15, -0.1),
+                random_colour(0.15, 0.5, 0.15, -0.1),
+                random_colour(0.4, 0.85, 0.12, -0.17),
             ],
             [4, 4, 2],
         )[0]
         while sum(abs(a - b) for a, b in zip(frame, glass, strict=True)) < 60:
-            frame = _colour(0, 1, 0.05)
+            frame = random_colour(0, 1, 0.05)
         gaps = [log_uniform(0.005, 0.4) if curtain_wall else log_uniform(0.2, 2) for _ in range(2)]
         pitches = (width * (1 + gaps[0]), height * (1 + gaps[1]))
         lights = (random.choice([1, 1, 2, 2, 3]), random.choice([1, 1, 2, 2, 3, 4]))
         lights = lights if self.size > 14 * FINE and not curtain_wall else (1, 1)
         border = min(width, height) * log_uniform(0.015, 0.06 if curtain_wall else 0.13)
         bar = max(0.8, border * random.uniform(0.12, 0.5))
-        trim = None if curtain_wall else random.choice([None, frame, _colour(0.6, 1, 0.05, 0.04)])
-        shutters = _colour(0.1, 0.7, 0.25) if gaps[0] > 0.9 and random.random() < 0.2 else None
+        trim = (
+            None
+            if curtain_wall
+            else random.choice([None, frame, random_colour(0.6, 1, 0.05, 0.04)])
+        )
+        shutters = (
+            random_colour(0.1, 0.7, 0.25) if gaps[0] > 0.9 and random.random() < 0.2 else None
+        )
         places = [
             [start + n * pitch for n in range(-count, count + 1)]
             for pitch in pitches
@@ -188,7 +198,10 @@ class Wall:
     ) -> None:
         left, top, right, bottom = box
         self._fill(box, glass, glass=True)
-        dressing, cloth = random.random() if self.size > 10 * FINE else 1, _colour(0.25, 0.75, 0.05)
+        dressing, cloth = (
+            random.random() if self.size > 10 * FINE else 1,
+            random_colour(0.25, 0.75, 0.05),
+        )
         if dressing < 0.2:
             drawn = (right - left) * random.uniform(0.15, 0.5)
             for x0, x1 in _cuts(left, left + drawn, 4) + _cuts(right - drawn, right, 4):
