@@ -30,8 +30,8 @@ class Settings:
     strength: float = 1.0
     seed: int = 0
     blend: str = "affine"
-    colour_weight: float = 1.0
-    iterations: int = 2
+    colour_weight: float = 0.2
+    iterations: int = 1
     exposure: float = 0.0
     lamps: float = 1.0
     sky: str | Tensor = "auto"  # A source's name, or the pixels of a picture of sky.

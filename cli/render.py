@@ -45,19 +45,18 @@ def run(arguments: Namespace) -> int:
         result = photo.showing(shot.render(look, settings), settings.strength)
         # Layers go first, so that a result on disk means that its photo is finished.
         layers = layers_of(photo, shot, look, settings, result)
-        if arguments.layers == "ora":
-            write_openraster(layers, result, _layers_path(output, "ora"))
-        elif arguments.layers == "png":
-            write_layer_files(layers, _layers_path(output, "png"), recipe)
+        if arguments.layers == "png":
+            folder = output.with_name(f"{output.name}-layers")
+            write_layer_files(layers, folder, recipe, arguments.overwrite)
+        elif arguments.layers == "ora":
+            path = output.with_name(f"{output.name}.ora")
+            if arguments.overwrite or not path.exists():  # It may hold edits.
+                write_openraster(layers, result, path)
         return partial(write_photo, result, output, recipe, arguments.keep_location)
 
     if len(jobs) > 1:  # Missing weights are one fault, and not one for each photo.
         models.load_stages()
     return 1 if _work_through(jobs, render) else 0
-
-
-def _layers_path(output: Path, kind: str) -> Path:
-    return output.with_name(f"{output.name}.ora" if kind == "ora" else f"{output.name}-layers")
 
 
 def _plan(arguments: Namespace) -> list[Job]:
@@ -79,8 +78,6 @@ def _plan(arguments: Namespace) -> list[Job]:
     if torch.distributed.is_torchelastic_launched():
         jobs = jobs[int(os.environ["RANK"]) :: int(os.environ["WORLD_SIZE"])]
     fresh = [job for job in jobs if arguments.overwrite or not job[1].exists()]
-    for _, result in fresh if arguments.layers else []:
-        inputs.require_free(_layers_path(result, arguments.layers))  # They may hold edits.
     if len(fresh) < len(jobs):
         kept = len(jobs) - len(fresh)
         print(f"Kept {kept} existing results. --overwrite replaces them.", file=sys.stderr)

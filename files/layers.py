@@ -34,8 +34,12 @@ def write_openraster(layers: Iterable[tuple[str, Photo]], merged: Photo, path: P
         archive.writestr("Thumbnails/thumbnail.png", encoded.getvalue())
 
 
-def write_layer_files(layers: Iterable[tuple[str, Photo]], folder: Path, recipe: str) -> None:
+def write_layer_files(
+    layers: Iterable[tuple[str, Photo]], folder: Path, recipe: str, overwrite: bool
+) -> None:
     for number, (name, layer) in enumerate(layers, start=1):
-        alpha = None if layer.alpha is None else with_depth(layer.alpha, torch.uint16)
-        deep = replace(layer, stored=with_depth(layer.stored, torch.uint16), alpha=alpha)
-        write_photo(deep, folder / f"{number}-{name}.png", recipe)
+        path = folder / f"{number}-{name}.png"
+        if overwrite or not path.exists():
+            alpha = None if layer.alpha is None else with_depth(layer.alpha, torch.uint16)
+            deep = replace(layer, stored=with_depth(layer.stored, torch.uint16), alpha=alpha)
+            write_photo(deep, path, recipe)

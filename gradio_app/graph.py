@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..nodes import NODE_CLASS_MAPPINGS
+from ..pipeline import Settings
 
 Graph = dict[str, dict[str, Any]]
 Outputs = tuple[Any, ...]
@@ -24,8 +25,8 @@ class Controls:
     shift: float = 0.0
     flip: bool = False
     blend: str = "affine"
-    colour_weight: float = 1.0
-    iterations: int = 2
+    colour_weight: float = Settings.colour_weight
+    iterations: int = Settings.iterations
 
 
 def node(class_type: str, **inputs: Any) -> dict[str, Any]:

@@ -148,9 +148,11 @@ class GloamingBlend(Node):
             BLENDS, "affine: local colour models. poisson: more of the day's contrast, and slower."
         ),
         "colour_weight": number(
-            1, *LIMITS["colour_weight"], "Poisson only. Higher keeps closer to the new colours."
+            Settings.colour_weight,
+            *LIMITS["colour_weight"],
+            "Poisson only. Higher keeps closer to the new colours.",
         ),
-        "iterations": whole(2, *LIMITS["iterations"], "Poisson only."),
+        "iterations": whole(Settings.iterations, *LIMITS["iterations"], "Poisson only."),
     }
     OUTPUTS = {"image": ("IMAGE", "At the photo's size, with its alpha.")}
 

@@ -4,6 +4,7 @@ The key is the low sun at golden hour and lamps after it. A look gives the two c
 network says how much of each falls where, so paint is never copied from a reference.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -20,7 +21,7 @@ from ..imaging.filters import (
 )
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.look import Look
-from ..networks.foreground import CELL, ForegroundTranslator
+from ..networks.foreground import CELL, FIELDS, ForegroundTranslator
 from ..networks.segmenter import SceneClass
 from .segment import Scene
 
@@ -33,11 +34,25 @@ _KEY = (
     (0.1, 0.7, 0.04, 0.03, 0.16, 0.01, 0.25),
     (0.1, 2.6, 0.08, 0.1, 0.6, 0.01, 0.6),
 )
-_KEY_FOLLOWS_SUN = (1.0, 0.0, 0.0)
-_OPENNESS = (1.0, 1.0, 0.55, 1.0, 0.7, 0.8, 0.8)  # By class: leaves and ground see less of the sky.
+_BY_CLASS = (
+    (1.0, 1.0, 0.4, 1.0, 0.65, 0.8, 0.75),  # How open to the sky it is.
+    (
+        0.6,
+        0.95,
+        0.6,
+        0.3,
+        1.6,
+        0.8,
+        0.5,
+    ),  # How much of its light and dark is shadow, and not paint.
+    (0.2, 1.2, 0.2, 0.2, 0.2, 0.2, 0.2),  # Its weight in the exposure.
+    (1.0, 1.0, 0.72, 1.0, 0.9, 0.9, 0.9),  # How much of its colour it keeps.
+)
+# By time.
+_KEY_IS_SUN = (1.0, 0.0, 0.0)
 _SEPARATION = (0.07, 0.22, 0.15)
 _CONTRAST = 0.2  # Dusk photos have deeper shadows and hotter highlights than day ones.
-_SATURATION = (1.12, 1.1, 0.9)  # The eye sees less colour as light fails.
+_SATURATION = (1.15, 1.08, 0.9)  # The eye sees less colour as light fails.
 
 
 class Surfaces(NamedTuple):
@@ -93,13 +108,15 @@ def _mirror(scene: Scene) -> Tensor:
     open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
     blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
     old_sky = fill(scene.image, scene.sky**4)
-    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.35, 0.1)
+    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
     like_sky = like_sky * smoothstep(
         blur(scene.sky, 30), 0.02, 0.15
     )  # Lower down it is white paint.
     glass = smoothstep(blur(scene.windows, 4), 0.1, 0.5) * torch.maximum(
         blue_as_sky, 1.6 * like_sky
     )
+    # A tower that all but matches a blue sky is mirroring it, whether or not its panes show.
+    glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2))
     haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
     share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
     # Water reflects more of a low sky than of a high one, however dark it was by day.
@@ -138,38 +155,35 @@ def relight(
     size = size_of(surfaces.albedo)
     time, ambient, key, _ = conditions[..., None, None].tensor_split([3, 6, 9], 1)
 
-    def by_time(values: tuple[float, float, float]) -> Tensor:
-        return (time * time.new_tensor(values)[:, None, None]).sum(1, keepdim=True)
+    def by_time(values: Sequence[float]) -> Tensor:
+        return _weighted(time, time.new_tensor(values))
 
-    prior = (surfaces.classes * (time.flatten(1) @ time.new_tensor(_KEY))[..., None, None]).sum(
-        1, True
-    )
-    openness = (surfaces.classes * time.new_tensor(_OPENNESS)[:, None, None]).sum(1, True)
-    by_class = torch.cat([prior, openness, surfaces.classes[:, [SceneClass.BUILDING]]], 1)
-    coarse = torch.cat([fields, resize(by_class, size_of(fields))], 1)
-    shade, shade_slope, glow, glow_slope, cool, hot, vivid, prior, openness, building = resize(
-        coarse, size
-    ).split(1, 1)
-    sun = by_time(_KEY_FOLLOWS_SUN)
-    # Dusk light is soft, so the sky's light gives back part of what the noon sun's shadows took.
-    from_sky = (
-        openness * ((1.1 - 0.4 * sun) * shade + surfaces.sunlit * (0.4 * shade_slope - 0.6)).exp()
-    )
-    spread = (2.8 - 2.1 * sun) * glow + surfaces.sunlit * (0.5 * glow_slope + 0.9 * sun - 0.3)
-    from_key = prior * spread.exp() * (sun + (1 - sun) * lamps)
+    tables = [time.flatten(1) @ time.new_tensor(_KEY), *map(time.new_tensor, _BY_CLASS)]
+    by_class = torch.cat([_weighted(surfaces.classes, table) for table in tables], 1)
+    shade, shade_slope, glow, glow_slope, cool, hot, vivid = resize(fields, size).chunk(FIELDS, 1)
+    prior, openness, evenness, metering, colourful = resize(by_class, size).chunk(5, 1)
+    sun = by_time(_KEY_IS_SUN)
+    # Dusk light is soft, so it gives back part of what the noon sun's shadows took.
+    softening = -evenness * surfaces.sunlit.clamp_min(-0.9)
+    shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * surfaces.sunlit
+    from_sky = openness * (shading + softening).exp()
+    pools = (2.8 - 2.1 * sun) * glow + (0.5 * glow_slope + 1.2 * sun) * surfaces.sunlit
+    from_key = prior * (pools + 0.8 * softening).exp() * (sun + (1 - sun) * lamps)
     warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
     light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
 
     grey = luminance(surfaces.albedo)
-    albedo = grey.lerp(surfaces.albedo, by_time(_SATURATION) + 0.08 * vivid).clamp_min(0)
+    albedo = grey.lerp(surfaces.albedo, colourful * by_time(_SATURATION) + 0.08 * vivid).clamp_min(
+        0
+    )
     # Coarse light would glow past a building's outline, onto the water or hills behind it.
     gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
     # Warm and cool light sum to grey, where a camera's curve would keep them apart.
     lit = albedo * (gain + by_time(_SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer).exp()
     lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
     # Exposed for the building, as a photographer would: the rest falls where it may.
-    meter = (1.001 - surfaces.sky) * (building + 0.2)
+    meter = (1.001 - surfaces.sky) * metering
     own_level = (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
     wanted = 1.08 * exposure.view(-1, 1, 1, 1) * own_level
     lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4))
@@ -178,6 +192,11 @@ def relight(
     return lit.lerp(resize(sky, size) * brightness, share)
 
 
+def _weighted(shares: Tensor, values: Tensor) -> Tensor:
+    return (shares * values[..., None, None]).sum(1, keepdim=True)
+
+
 def _shoulder(image: Tensor) -> Tensor:
     """Highlights roll off as film's do, channel by channel, so strong lamps turn pale."""
+    image = image + 0.3 * (image.amax(1, keepdim=True) - 0.7).clamp_min(0)
     return image / (1 + image ** (2 * GAMMA)) ** (1 / (2 * GAMMA))

@@ -59,7 +59,7 @@ def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
     """Where sky may be: beside the rough sky, or in the trees that stand against it."""
     near = dilate(smoothstep(rough, 0.1, 0.5), 8)
     in_trees = dilate(near, 60) * smoothstep(dilate(foliage, 2), 0.3, 0.6)
-    lowest = near.amax(3, keepdim=True).flip(2).cummax(2).values.flip(2)
+    lowest = near.amax(3, keepdim=True).flip(2).cumsum(2).flip(2).clamp(max=1)
     return blur(torch.maximum(near, in_trees * dilate(lowest, 25)), 3)
 
 

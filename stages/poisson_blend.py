@@ -1,6 +1,7 @@
 """Stage 4 as Chen et al. do it (section 4.5): the new colours on the photo's gradients."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import interruption
@@ -14,7 +15,7 @@ BASE_SIDE = 256  # The short side of the paper's translations, where its pyramid
 
 
 def poisson_blend(
-    picture: Picture, joined: Layer, matte: Tensor, colour_weight: float = 1.0, iterations: int = 2
+    picture: Picture, joined: Layer, matte: Tensor, colour_weight: float, iterations: int
 ) -> Layer:
     """Restore the photo's gradients to the foreground of a `joined` translation."""
     result = picture.render(joined, dtype=torch.float32)
@@ -27,7 +28,8 @@ def poisson_blend(
         for remaining in range(iterations, 0, -1):
             weight = colour_weight if remaining <= 2 else colour_weight / 2
             geometry = _coarse_to_fine(style, geometry, masks, weight)
-        result[..., channel] = geometry[0, 0]
+        # The sky itself stays as it was, so no halo can spread into it.
+        result[..., channel] = geometry.lerp_(style, sky)[0, 0]
     return lambda rows, _: to_image(result[rows], picture.device)
 
 
@@ -47,5 +49,8 @@ def _coarse_to_fine(style: Tensor, geometry: Tensor, masks: list[Tensor], weight
         (down, across), new = gradients(resize(geometry, size)), gradients(resize(style, size))
         down, across = down.lerp_(new[0], sky[:, :, 1:]), across.lerp_(new[1], sky[..., 1:])
         del new
-        result = solve_screened(resize(result, size), down, across, weight)
+        # Bilinear enlargement would soften what the coarser level had restored.
+        shrinks = size[0] <= result.shape[2]
+        colour = resize(result, size) if shrinks else F.interpolate(result, size, mode="bicubic")
+        result = solve_screened(colour, down, across, weight)
     return result.clamp_(0, 1)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, smoothstep
+from ..imaging.filters import blur, fill, smoothstep
 from ..imaging.noise import seeded, smooth_noise
 from ..imaging.pixels import enlarge_rows, sample_at
 from ..imaging.resize import resize, size_of
@@ -39,7 +39,7 @@ def light_windows(
     spill = _spill(glow * _glass_at(panes.glass, panes.light), panes.water).to(device)
     maps = torch.cat([panes.glass, glow], 1).to(device)
     rooms, levels, lamps = (t.to(device) for t in (panes.rooms, panes.levels, lamps))
-    colour = _exposed(0.7 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
+    colour = _exposed(0.55 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
     rows_in, columns_in = (
         ((torch.arange(full, device=device) + 0.5) * (small / full)).long().clamp(max=small - 1)
         for full, small in zip(size, rooms.shape, strict=True)
@@ -49,7 +49,7 @@ def light_windows(
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo).clamp(0, 1)
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
-        spilt = (photo + 0.2).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
+        spilt = (photo * 0.85 + 0.2).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
         result.lerp_(result.new_ones(()), spilt)
         row, column = lit[rows_in[rows]][:, columns_in].nonzero(as_tuple=True)
         room = rooms[rows_in[row + rows.start], columns_in[column]]
@@ -129,10 +129,9 @@ def _reflected(emitted: Tensor, water: Tensor) -> Tensor:
     wet_columns = water.amax(2) > 0.9
     if not wet_columns.any():
         return water * 0
-    shore = int((water > 0.5).byte().argmax(2)[wet_columns].median())
-    source = 2 * shore - 2 - torch.arange(height)
-    mirrored = (
-        emitted[:, :, source.clamp(0, height - 1)] * ((source >= 0) & (source < shore))[:, None]
-    )
-    streaks = resize(blur(resize(mirrored, (max(1, height // 5), width)), 0.8), (height, width))
+    first_wet = (water > 0.5).byte().argmax(2, keepdim=True).float()
+    shore = blur(fill(first_wet, wet_columns[:, :, None].float()), 8).round().long()
+    source = 2 * shore - 2 - torch.arange(height)[:, None]
+    mirrored = emitted.gather(2, source.clamp(0, height - 1)) * ((source >= 0) & (source < shore))
+    streaks = resize(blur(resize(mirrored, (max(1, height // 3), width)), 0.8), (height, width))
     return streaks * water

@@ -1,5 +1,6 @@
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from contextlib import contextmanager
@@ -55,6 +56,12 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def torchrun():
+    """The start of a command that runs as two processes on loopback."""
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    return [*launch, "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
 
 
 @contextmanager

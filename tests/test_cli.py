@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gloaming.cli.main import main
 from gloaming.files.reading import read_photo
-from helpers import difference, grey, house
+from helpers import difference, grey, house, torchrun
 from PIL import Image
 
 
@@ -84,14 +84,7 @@ def test_a_fault_is_one_line(rest, capsys):
 
 def test_torchrun_splits_a_folder(shoot, environment):
     shutil.copy(shoot / "a.png", shoot / "b.png")
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        "--master-port=29617",
-    ]
-    command = [sys.executable, *launch, "-m", "gloaming", "render", "in", "-o", "out"]
+    command = [*torchrun(), "-m", "gloaming", "render", "in", "-o", "out"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert len(list(shoot.with_name("out").iterdir())) == 3
     assert "2/2" in done.stderr
@@ -149,6 +142,14 @@ def test_krita_flattens_the_layers_to_the_result(root):
     export = ["xvfb-run", "-a", "krita", "a.png.ora", "--export", "--export-filename", "flat.png"]
     subprocess.run(export, check=True, timeout=200)
     assert difference(Image.open("flat.png").convert("RGB"), Image.open("a.png")).max() <= 3
+
+
+def test_a_rerun_keeps_the_layers_that_are_there(shoot):
+    edited = shoot.with_name("out.png-layers") / "3-sky.png"
+    edited.parent.mkdir()
+    edited.write_text("my edit")
+    assert run("render in/a.png -o out.png --layers png") == 0
+    assert (edited.read_text(), len(list(edited.parent.iterdir()))) == ("my edit", 4)
 
 
 def test_an_animation_darkens_from_day_to_night():

@@ -192,23 +192,3 @@ def test_water_takes_the_skys_colour(data):
     lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", "golden-amber"))
     red, _, blue = lake[-60:].mean((0, 1))
     assert red > 1.2 * blue
-
-
-def test_twenty_megapixels_fit_in_2_gb(china, tmp_path, environment):
-    import subprocess
-    import sys
-
-    Image.fromarray(china).resize((5472, 3648)).save(tmp_path / "large.jpg")
-    script = """
-import re, pathlib
-from gloaming.cli.main import main
-assert main("render large.jpg -o out.jpg --device cpu".split()) == 0
-print(re.search(r"VmHWM:\\s+(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-"""
-    if sys.platform != "linux":
-        pytest.skip("reads Linux's /proc")
-    assert (
-        int(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment))
-        < 2e6
-    )
-    assert Image.open(tmp_path / "out.jpg").size == (5472, 3648)

@@ -13,7 +13,7 @@ from gloaming.training.background import patch_distance
 from gloaming.training.classifiers import fit_logistic
 from gloaming.training.cluster import Cluster
 from gloaming.training.loop import Recipe, Schedule, train
-from helpers import free_port, house
+from helpers import house, torchrun
 from PIL import Image
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
@@ -103,14 +103,7 @@ def test_a_killed_run_resumes_under_torchrun(photos, tmp_path, environment):
     first.kill()
     first.wait()
     reached = torch.load(checkpoint)["step"]
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
-    command = [sys.executable, *launch, *job, f"--steps={reached + 2}"]
+    command = [*torchrun(), *job, f"--steps={reached + 2}"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert torch.load(checkpoint)["step"] == reached + 2
     assert f"{reached}/{reached + 2}" in done.stderr
@@ -127,17 +120,7 @@ with join_cluster(torch.device("cpu")) as cluster:
     cluster.average_gradients(layer.parameters())
     assert (cluster.size, layer.weight.grad.tolist(), layer.bias.grad.item()) == (2, [[2, 2]], 1)
 """)
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={free_port()}",
-    ]
-    assert (
-        subprocess.run([sys.executable, *launch, tmp_path / "job.py"], env=environment).returncode
-        == 0
-    )
+    assert subprocess.run([*torchrun(), tmp_path / "job.py"], env=environment).returncode == 0
 
 
 def test_the_logistic_regression_is_scikit_learns():
