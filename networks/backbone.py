@@ -29,8 +29,7 @@ class Block(nn.Module):
         heads = self.projections(self.norm1(tokens)).unflatten(-1, (3, HEADS, -1))
         attended = F.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
-        tokens = tokens + self.contract(F.gelu(self.expand(self.norm2(tokens))))
-        return tokens
+        return torch.add(tokens, self.contract(F.gelu(self.expand(self.norm2(tokens)))))
 
 
 class Backbone(nn.Module):

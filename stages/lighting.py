@@ -72,8 +72,11 @@ def surfaces_of(scene: Scene) -> Surfaces:
     image, solid = scene.image, 1.001 - scene.sky
     level = weighted_mean(luminance(image), solid).clamp_min(0.05)
     albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=1.25) ** 0.65
+    # Leaves against a dusk sky are seen from their dark side.
+    backlit = scene.share(SceneClass.VEGETATION) * smoothstep(blur(scene.sky, 20), 0, 0.3)
     brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
     sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
+    albedo = albedo * (1 - 0.35 * backlit)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
     return Surfaces(
         scene.features,
@@ -102,7 +105,8 @@ def _mirror(scene: Scene) -> Tensor:
     blueness = (blue - red) / (light + 0.15)
     far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
     water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
-    water = smoothstep(water, 0.15, 0.6)
+    # A stray patch of it on sand or paving would show as a smudge.
+    water = smoothstep(water, 0.15, 0.6) * smoothstep(blur(water, 25), 0.15, 0.3)
     water_light = weighted_mean(light, water + 1e-4).clamp_min(0.01)
     # A reflected building is darker or warmer than the water around it.
     open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
@@ -168,6 +172,7 @@ def relight(
     shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * surfaces.sunlit
     from_sky = openness * (shading + softening).exp()
     pools = (2.8 - 2.1 * sun) * glow + (0.5 * glow_slope + 1.2 * sun) * surfaces.sunlit
+    pools = pools - 0.6 * (pools - 1.2).clamp_min(0)  # The hottest would burn out.
     from_key = prior * (pools + 0.8 * softening).exp() * (sun + (1 - sun) * lamps)
     warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class Entry:
     hub_revision: str = ""
 
     def verify(self, path: Path, remedy: str) -> Path:
-        if not path.is_file():
+        if not os.path.isfile(path):
             raise GloamingError(f"The weights file {path} is missing. {remedy}")
         if sha256_of(path) != self.sha256:
             raise GloamingError(f"{path} is corrupt: its SHA-256 is not the manifest's. {remedy}")
