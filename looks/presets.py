@@ -50,7 +50,7 @@ _LOOKS = {
     "golden": _designed(
         "golden", 0.35, (0.18, -0.05), (0.88, 0.06),
         "6f7f9c a99a9c e3ad84 fdb960 ffcd6a", "56688c 84829a bf958a e69d72 f2a35e",
-        (0.17, 0.07, -0.03)),
+        (0.14, 0.08, 0.0)),
     "golden-amber": _designed(
         "golden", 0.33, (0.45, 0.0), (1.0, 0.1),
         "a87c56 d89c58 f6b455 ffc85c ffdf8a", "6e5a50 9c7452 c88a4c e59a48 efa648",

@@ -50,6 +50,7 @@ _BY_CLASS = (
 )
 # By time.
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
+_MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
 _SEPARATION = (0.07, 0.22, 0.15)
 _CONTRAST = 0.2  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.08, 0.9)  # The eye sees less colour as light fails.
@@ -191,7 +192,9 @@ def relight(
     meter = (1.001 - surfaces.sky) * metering
     own_level = (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
     wanted = 1.08 * exposure.view(-1, 1, 1, 1) * own_level
-    lit = _shoulder(lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4))
+    lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
+    excess = luminance(lit) / (by_time(_MOST_GAIN) * grey + 0.02)
+    lit = _shoulder(lit / (1 + excess**4) ** 0.25)
     lit = lit + (1 - lit) * 0.7 * blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)  # Bloom.
     share, brightness = surfaces.mirror.chunk(2, 1)
     return lit.lerp(resize(sky, size) * brightness, share)
