@@ -11,8 +11,9 @@ from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from ..models import Models
 from .background import bare_sky
-from .lighting import Surfaces, conditions_of, light_fields, relight, surfaces_of
+from .lighting import conditions_of, light_fields, relight
 from .segment import Scene
+from .surfaces import Surfaces, surfaces_of
 
 _LAMPS = 3  # The purpose of the seed.
 _surfaces: WeakKeyDictionary[Scene, Surfaces] = WeakKeyDictionary()  # The same for every look.

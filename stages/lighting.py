@@ -5,7 +5,6 @@ network says how much of each falls where, so paint is never copied from a refer
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,19 +12,13 @@ from torch import Tensor
 from ..imaging.colour import GAMMA, from_linear, luminance, to_linear
 from ..imaging.filters import (
     blur,
-    fill,
-    smooth_within_edges,
-    smoothstep,
     spread_within_edges,
     weighted_mean,
 )
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.look import Look
 from ..networks.foreground import CELL, FIELDS, ForegroundTranslator
-from ..networks.segmenter import SceneClass
-from .segment import Scene
-
-DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
+from .surfaces import DAY_LEVEL, Surfaces
 
 # The key's strength against the sky's before the network has its say, by time and class.
 _KEY = (
@@ -36,15 +29,7 @@ _KEY = (
 )
 _BY_CLASS = (
     (1.0, 1.0, 0.4, 1.0, 0.65, 0.8, 0.75),  # How open to the sky it is.
-    (
-        0.6,
-        0.95,
-        0.6,
-        0.3,
-        1.6,
-        0.8,
-        0.5,
-    ),  # How much of its light and dark is shadow, and not paint.
+    (0.6, 0.95, 0.6, 0.3, 1.6, 0.8, 0.5),  # How much of its dark is shadow, and not paint.
     (0.2, 1.2, 0.2, 0.2, 0.2, 0.2, 0.2),  # Its weight in the exposure.
     (1.0, 1.0, 0.72, 1.0, 0.9, 0.9, 0.9),  # How much of its colour it keeps.
 )
@@ -54,79 +39,6 @@ _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter tha
 _SEPARATION = (0.07, 0.22, 0.15)
 _CONTRAST = 0.2  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.08, 0.9)  # The eye sees less colour as light fails.
-
-
-class Surfaces(NamedTuple):
-    """What `relight` needs of a photo. Any crop of it serves as well as the whole."""
-
-    features: Tensor
-    classes: Tensor
-    albedo: Tensor  # The photo at a standard exposure.
-    sunlit: Tensor  # Log brightness without texture: above 0 in sun, below it in shadow.
-    sky: Tensor
-    windows: Tensor
-    depth: Tensor  # How far down the frame, from 0 to 1.
-    mirror: Tensor  # How much of each pixel is the sky, reflected or scattered, and how bright.
-
-
-def surfaces_of(scene: Scene) -> Surfaces:
-    image, solid = scene.image, 1.001 - scene.sky
-    level = weighted_mean(luminance(image), solid).clamp_min(0.05)
-    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=1.25) ** 0.65
-    # Leaves against a dusk sky are seen from their dark side.
-    backlit = scene.share(SceneClass.VEGETATION) * smoothstep(blur(scene.sky, 20), 0, 0.3)
-    brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
-    sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
-    albedo = albedo * (1 - 0.35 * backlit)
-    depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
-    return Surfaces(
-        scene.features,
-        scene.classes,
-        albedo,
-        sunlit,
-        scene.sky,
-        scene.windows,
-        depth,
-        _mirror(scene),
-    )
-
-
-def _without_skylight(image: Tensor) -> Tensor:
-    """A blue sky tints what is in shade. Strong blues are paint, and stay."""
-    red, _, blue = image.chunk(3, 1)
-    cast = ((blue + 0.05) / (red + 0.05)).log().clamp_min(0)
-    cast = 0.75 * cast * (-cast / 0.6).exp()
-    return image * (cast * image.new_tensor([0.65, -0.1, -0.55])[:, None, None]).exp()
-
-
-def _mirror(scene: Scene) -> Tensor:
-    """Water, glass and far hills show the sky as far as they have its colour."""
-    red, green, blue = scene.image.split(1, 1)
-    light = luminance(scene.image)
-    blueness = (blue - red) / (light + 0.15)
-    far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
-    water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
-    # A stray patch of it on sand or paving would show as a smudge.
-    water = smoothstep(water, 0.15, 0.6) * smoothstep(blur(water, 25), 0.15, 0.3)
-    water_light = weighted_mean(light, water + 1e-4).clamp_min(0.01)
-    # A reflected building is darker or warmer than the water around it.
-    open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
-    blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
-    old_sky = fill(scene.image, scene.sky**4)
-    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
-    like_sky = like_sky * smoothstep(
-        blur(scene.sky, 30), 0.02, 0.15
-    )  # Lower down it is white paint.
-    glass = smoothstep(blur(scene.windows, 4), 0.1, 0.5) * torch.maximum(
-        blue_as_sky, 1.6 * like_sky
-    )
-    # A tower that all but matches a blue sky is mirroring it, whether or not its panes show.
-    glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2))
-    haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
-    share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
-    # Water reflects more of a low sky than of a high one, however dark it was by day.
-    brightness = (1.25 * light).lerp(light / water_light.sqrt().clamp_min(0.4), water)
-    return torch.cat([share, brightness.clamp(max=0.95)], 1)
 
 
 def conditions_of(look: Look) -> Tensor:
@@ -159,15 +71,12 @@ def relight(
     """The surfaces under a look's light. `sky` is what their mirrors show, at any size."""
     size = size_of(surfaces.albedo)
     time, ambient, key, _ = conditions[..., None, None].tensor_split([3, 6, 9], 1)
-
-    def by_time(values: Sequence[float]) -> Tensor:
-        return _weighted(time, time.new_tensor(values))
-
     tables = [time.flatten(1) @ time.new_tensor(_KEY), *map(time.new_tensor, _BY_CLASS)]
     by_class = torch.cat([_weighted(surfaces.classes, table) for table in tables], 1)
     shade, shade_slope, glow, glow_slope, cool, hot, vivid = resize(fields, size).chunk(FIELDS, 1)
     prior, openness, evenness, metering, colourful = resize(by_class, size).chunk(5, 1)
-    sun = by_time(_KEY_IS_SUN)
+
+    sun = _by_time(time, _KEY_IS_SUN)
     # Dusk light is soft, so it gives back part of what the noon sun's shadows took.
     softening = -evenness * surfaces.sunlit.clamp_min(-0.9)
     shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * surfaces.sunlit
@@ -179,25 +88,33 @@ def relight(
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
     light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
 
-    grey = luminance(surfaces.albedo)
-    albedo = grey.lerp(surfaces.albedo, colourful * by_time(_SATURATION) + 0.08 * vivid).clamp_min(
-        0
-    )
     # Coarse light would glow past a building's outline, onto the water or hills behind it.
     gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
     # Warm and cool light sum to grey, where a camera's curve would keep them apart.
-    lit = albedo * (gain + by_time(_SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer).exp()
-    lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
-    # Exposed for the building, as a photographer would: the rest falls where it may.
-    meter = (1.001 - surfaces.sky) * metering
-    own_level = (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
-    wanted = 1.08 * exposure.view(-1, 1, 1, 1) * own_level
-    lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
-    excess = luminance(lit) / (by_time(_MOST_GAIN) * grey + 0.02)
-    lit = _shoulder(lit / (1 + excess**4) ** 0.25)
-    lit = lit + (1 - lit) * 0.7 * blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)  # Bloom.
+    gain = gain + _by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer
+    saturation = colourful * _by_time(time, _SATURATION) + 0.08 * vivid
+    albedo = luminance(surfaces.albedo).lerp(surfaces.albedo, saturation).clamp_min(0)
+    picture = _photographed(albedo * gain.exp(), surfaces, metering, exposure, time)
     share, brightness = surfaces.mirror.chunk(2, 1)
-    return lit.lerp(resize(sky, size) * brightness, share)
+    return picture.lerp(resize(sky, size) * brightness, share)
+
+
+def _photographed(
+    lit: Tensor, surfaces: Surfaces, metering: Tensor, exposure: Tensor, time: Tensor
+) -> Tensor:
+    """Exposed for the building, as a photographer would: the rest falls where it may."""
+    grey, meter = luminance(surfaces.albedo), (1.001 - surfaces.sky) * metering
+    lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
+    wanted = 1.08 * exposure.view(-1, 1, 1, 1) * (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
+    lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
+    excess = luminance(lit) / (_by_time(time, _MOST_GAIN) * grey + 0.02)
+    lit = _shoulder(lit / (1 + excess**4) ** 0.25)
+    bloom = blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)
+    return lit + (1 - lit) * 0.7 * bloom
+
+
+def _by_time(time: Tensor, values: Sequence[float]) -> Tensor:
+    return _weighted(time, time.new_tensor(values))
 
 
 def _weighted(shares: Tensor, values: Tensor) -> Tensor:

@@ -48,6 +48,8 @@ def find_panes(
     allowed = resize(allowed * (1 - scene.sky), size)
     glass = smoothstep(_glass(image, belief, allowed, refiner), 0.2, 0.7).cpu()
     light, belief = luminance(image).cpu(), belief.cpu()
+    if mask is not None:
+        glass = _with_painted(glass, belief * resize(1 - scene.sky, size).cpu())
     glass = _with_lattices(glass, light)
     rooms, count, crowded = _rooms(glass > 0.5, belief)
     centres, extents = _shapes(rooms, count)
@@ -87,6 +89,14 @@ def _owners(parts: Tensor, count: int, wholes: Tensor) -> Tensor:
     owners = torch.zeros(count, dtype=torch.long).scatter_(0, parts.flatten(), wholes.flatten())
     owners[0] = 0
     return owners
+
+
+def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
+    """Where a user painted solid white and no glass was found, the paint is the pane."""
+    painted, count = _number(mask > 0.99)
+    missed = _means(painted, glass, count) < 0.25
+    missed[0] = False
+    return torch.maximum(glass, dilate(missed[painted][None, None].float(), 2) * mask)
 
 
 def _with_lattices(glass: Tensor, light: Tensor) -> Tensor:

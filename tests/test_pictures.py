@@ -106,6 +106,13 @@ def test_panes_glow_and_frames_stay(shot, drawn):
     assert difference(lit, unlit)[:90].max() <= 1
 
 
+def test_a_window_painted_on_a_plain_wall_is_lit(drawn):
+    mask = np.zeros_like(drawn[1])
+    mask[378:394, 200:300] = 255
+    lit = grey(gloaming.transfer(drawn[0], "night", window_mask=mask, window_share=1))
+    assert lit[382:390, 210:290].mean() > lit[382:390, 350:430].mean() + 40
+
+
 def test_no_light_is_added_where_none_is_asked_for(shot, dusk):  # Report 11.
     look = gloaming.load_look(dusk, time="night")
     dark = render(shot, look, windows=0, lamps=0, sky="painted")

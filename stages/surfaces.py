@@ -1,0 +1,91 @@
+"""What a day photo says of its surfaces, whatever light is to fall on them."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..imaging.colour import luminance
+from ..imaging.filters import (
+    blur,
+    fill,
+    smooth_within_edges,
+    smoothstep,
+    spread_within_edges,
+    weighted_mean,
+)
+from ..networks.segmenter import SceneClass
+from .segment import Scene
+
+DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
+
+
+class Surfaces(NamedTuple):
+    """What `relight` needs of a photo. Any crop of it serves as well as the whole."""
+
+    features: Tensor
+    classes: Tensor
+    albedo: Tensor  # The photo at a standard exposure.
+    sunlit: Tensor  # Log brightness without texture: above 0 in sun, below it in shadow.
+    sky: Tensor
+    windows: Tensor
+    depth: Tensor  # How far down the frame, from 0 to 1.
+    mirror: Tensor  # How much of each pixel is the sky, reflected or scattered, and how bright.
+
+
+def surfaces_of(scene: Scene) -> Surfaces:
+    image, solid = scene.image, 1.001 - scene.sky
+    level = weighted_mean(luminance(image), solid).clamp_min(0.05)
+    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=1.25) ** 0.65
+    # Leaves against a dusk sky are seen from their dark side.
+    backlit = scene.share(SceneClass.VEGETATION) * smoothstep(blur(scene.sky, 20), 0, 0.3)
+    brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
+    sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
+    albedo = albedo * (1 - 0.35 * backlit)
+    depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
+    return Surfaces(
+        scene.features,
+        scene.classes,
+        albedo,
+        sunlit,
+        scene.sky,
+        scene.windows,
+        depth,
+        _mirror(scene),
+    )
+
+
+def _without_skylight(image: Tensor) -> Tensor:
+    """A blue sky tints what is in shade. Strong blues are paint, and stay."""
+    red, _, blue = image.chunk(3, 1)
+    cast = ((blue + 0.05) / (red + 0.05)).log().clamp_min(0)
+    cast = 0.75 * cast * (-cast / 0.6).exp()
+    return image * (cast * image.new_tensor([0.65, -0.1, -0.55])[:, None, None]).exp()
+
+
+def _mirror(scene: Scene) -> Tensor:
+    """Water, glass and far hills show the sky as far as they have its colour."""
+    red, green, blue = scene.image.split(1, 1)
+    light = luminance(scene.image)
+    blueness = (blue - red) / (light + 0.15)
+    far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
+    water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
+    # A stray patch of it on sand or paving would show as a smudge.
+    water = smoothstep(water, 0.15, 0.6) * smoothstep(blur(water, 25), 0.15, 0.3)
+    water_light = weighted_mean(light, water + 1e-4).clamp_min(0.01)
+    # A reflected building is darker or warmer than the water around it.
+    open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
+    blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
+    old_sky = fill(scene.image, scene.sky**4)
+    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
+    # Far from the skyline, the colour of a pale sky is only white paint.
+    like_sky = like_sky * smoothstep(blur(scene.sky, 30), 0.02, 0.15)
+    glazed = smoothstep(blur(scene.windows, 4), 0.1, 0.5)
+    glass = glazed * torch.maximum(blue_as_sky, 1.6 * like_sky)
+    # A tower that all but matches a blue sky is mirroring it, whether or not its panes show.
+    glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2))
+    haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
+    share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
+    # Water reflects more of a low sky than of a high one, however dark it was by day.
+    brightness = (1.25 * light).lerp(light / water_light.sqrt().clamp_min(0.4), water)
+    return torch.cat([share, brightness.clamp(max=0.95)], 1)
