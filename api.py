@@ -10,6 +10,7 @@ from PIL import Image
 
 from .errors import GloamingError
 from .files.reading import Source, read_mask, read_photo
+from .kernel_cache import limit_kernel_cache
 from .looks.look import SUFFIX, Look
 from .looks.presets import preset
 from .models import Device, Models, gpu_memory_errors
@@ -22,6 +23,7 @@ Weights = str | os.PathLike[str] | None
 
 
 def _models(weights: Weights, device: Device) -> Models:
+    limit_kernel_cache()
     return Models.from_folder(None if weights is None else Path(weights), device)
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import GloamingError
+from ..kernel_cache import limit_kernel_cache
 from .arguments import build_parser
 
 
@@ -15,6 +16,8 @@ def complaint(error: Exception) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if arguments.command != "train":  # Its shapes repeat.
+        limit_kernel_cache()
     from ..models import gpu_memory_errors
 
     try:

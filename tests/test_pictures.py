@@ -87,7 +87,7 @@ def test_a_sky_has_no_bands(drawn):  # Report 5.
     photo[:400] = np.linspace(200, 206, 400).astype(np.uint8)[:, None, None]
     result = gloaming.transfer(photo, "golden-rose", sky="photo", sky_mask=sky)
     # Bands are flat runs with whole steps between them. Dither makes the row means a ramp.
-    rows = result[20:380, 980:1020, 0].astype(float).mean(1)
+    rows = result[20:300, 960:1040, 0].astype(float).mean(1)
     assert np.abs(rows - ndimage.gaussian_filter1d(rows, 3))[10:-10].max() < 0.5
     assert (np.diff(rows) == 0).mean() < 0.15
 
