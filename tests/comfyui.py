@@ -1,11 +1,13 @@
 """Driving a real ComfyUI server that has this checkout in custom_nodes, and not installed."""
 
+import copy
 import io
 import json
 import os
 import shutil
 import time
 import urllib.request
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,6 +28,11 @@ class Server:
             return response.read()
 
     def queue(self, graph):
+        # The server saves nothing for a prompt that equals the last.
+        graph = copy.deepcopy(graph)
+        for entry in graph.values():
+            if "filename_prefix" in entry["inputs"]:
+                entry["inputs"]["filename_prefix"] = uuid.uuid4().hex
         return json.loads(self.request("/prompt", {"prompt": graph}))["prompt_id"]
 
     def wait(self, prompt):
