@@ -8,19 +8,29 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import load_look, sky_mask, transfer
+    from .api import load_look, load_weights, sky_mask, transfer
     from .errors import GloamingError
     from .looks.look import Look
     from .options import PRESETS
     from .pipeline import Settings
 
-__all__ = ["PRESETS", "GloamingError", "Look", "Settings", "load_look", "sky_mask", "transfer"]
+__all__ = [
+    "PRESETS",
+    "GloamingError",
+    "Look",
+    "Settings",
+    "load_look",
+    "load_weights",
+    "sky_mask",
+    "transfer",
+]
 __version__ = "0.1.0"
 
 WEB_DIRECTORY = "web"
 
 _HOMES = {
     "load_look": "api",
+    "load_weights": "api",
     "sky_mask": "api",
     "transfer": "api",
     "GloamingError": "errors",

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from .errors import GloamingError
+from .errors import GloamingError, require_choice
 from .files.reading import Source, read_mask, read_photo
 from .kernel_cache import limit_kernel_cache
 from .looks.look import SUFFIX, Look
@@ -18,13 +18,33 @@ from .options import PRESETS, SKY_SOURCES
 from .pipeline import Settings, Shot, look_from
 from .stages.picture import Picture
 from .timeline import at_hour
+from .weights_manifest.manifest import read_manifest
 
-Weights = str | os.PathLike[str] | None
+Weights = str | os.PathLike[str] | Models | None
 
 
-def _models(weights: Weights, device: Device) -> Models:
+def models_for(weights: Weights, device: Device) -> Models:
     limit_kernel_cache()
+    if isinstance(weights, Models):
+        return weights
     return Models.from_folder(None if weights is None else Path(weights), device)
+
+
+def load_weights(
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    device: Device = None,
+    reverse: bool = False,
+    **files: str | os.PathLike[str],
+) -> Models:
+    """Networks to pass as `weights`, loaded once: a folder's, and single files by their names.
+
+    `reverse` runs Chen et al.'s translators from dusk to day.
+    """
+    for name in files:
+        require_choice("A network's name", name, [*read_manifest(), "vgg19"])
+    paths = {name: Path(file) for name, file in files.items()}
+    return Models.from_folder(None if folder is None else Path(folder), device, reverse, **paths)
 
 
 def resolve_look(
@@ -68,7 +88,7 @@ def load_look(
 
     For a reference, `time` overrides its recognised time of day, and `sky_mask` its matte.
     """
-    return resolve_look(look, _models(weights, device), time, _mask(sky_mask))
+    return resolve_look(look, models_for(weights, device), time, _mask(sky_mask))
 
 
 @overload
@@ -97,7 +117,7 @@ def transfer(
     `controls` are the other fields of `Settings`. docs/library.md explains every argument.
     """
     settings = Settings(strength, seed, blend, sky=resolve_sky(sky), **controls)
-    original, models = read_photo(photo), _models(weights, device)
+    original, models = read_photo(photo), models_for(weights, device)
     with gpu_memory_errors():
         chosen = resolve_look(look, models)
         if hour is not None:
@@ -110,5 +130,5 @@ def transfer(
 @gpu_memory_errors()
 def sky_mask(photo: Source, *, device: Device = None, weights: Weights = None) -> np.ndarray:
     """The sky's share of each pixel, as float32 [height, width] from 0 to 1."""
-    shot = Shot(read_photo(photo).pixels, _models(weights, device))
+    shot = Shot(read_photo(photo).pixels, models_for(weights, device))
     return (shot.matte[..., 0].cpu() / 255).numpy()

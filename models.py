@@ -12,16 +12,17 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from .errors import GloamingError
-from .files.tensors import read_tensors
+from .files.tensors import kind_of, read_tensors
 from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
+from .networks.chen import ChenTranslator
 from .networks.clock import CLOCK_FEATURES
 from .networks.foreground import ForegroundTranslator
 from .networks.layers import fold_batch_norms
 from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.segmenter import Segmenter
-from .options import TIMES
-from .weights_manifest.manifest import entry_for, read_manifest
+from .options import BRANCHES, CHEN, TIMES
+from .weights_manifest.manifest import entry_for, read_manifest, sha256_of
 
 Network = TypeVar("Network", bound=nn.Module)
 Device = str | torch.device | None
@@ -50,24 +51,41 @@ def gpu_memory_errors() -> Iterator[None]:
 
 
 class Models:
-    """The shipped networks, but for those that `files` gives by their name in the manifest."""
+    """The shipped networks, but for those that `files` gives by their name in the manifest.
 
-    def __init__(self, device: Device = None, files: Mapping[str, Path] | None = None) -> None:
+    `reverse` runs Chen et al.'s translators from dusk to day.
+    """
+
+    def __init__(
+        self, device: Device = None, files: Mapping[str, Path] | None = None, reverse: bool = False
+    ) -> None:
         self.device = choose_device(device)
         self.files = dict(files or {})
+        self.reverse = reverse
         self.loaded = nn.ModuleDict()
         self._loading = threading.Lock()
+        own = {branch: self.files[branch] for branch in BRANCHES if branch in self.files}
+        self.chen = {b: sha256_of(path) for b, path in own.items() if kind_of(path) == CHEN}
+        if reverse and len(self.chen) < len(BRANCHES):
+            raise GloamingError(
+                "Dusk to day needs Chen et al.'s weights for both foreground and background."
+            )
 
     @classmethod
-    def from_folder(cls, folder: Path | None, device: Device = None) -> "Models":
-        """Use the files in `folder` that are named as the manifest's are."""
-        if folder is None:
-            return shipped_models(choose_device(device))
-        named = {name: folder / entry.file for name, entry in read_manifest().items()}
-        files = {name: path for name, path in named.items() if path.exists()}
-        if not files:
-            raise GloamingError(f"{folder} holds no weights, such as foreground.safetensors.")
-        return cls(device, files)
+    def from_folder(
+        cls, folder: Path | None, device: Device = None, reverse: bool = False, **own: Path | None
+    ) -> "Models":
+        """Use the files in `folder` that are named as the manifest's are, and `own` before them."""
+        files = {}
+        if folder is not None:
+            named = {name: folder / entry.file for name, entry in read_manifest().items()}
+            files = {name: path for name, path in named.items() if path.exists()}
+            if not files:
+                raise GloamingError(f"{folder} holds no weights, such as foreground.safetensors.")
+        files |= {name: path for name, path in own.items() if path is not None}
+        if files or reverse:
+            return cls(device, files, reverse)
+        return shipped_models(choose_device(device))
 
     @property
     def backbone(self) -> Backbone:
@@ -86,12 +104,21 @@ class Models:
         return self.network("glass", GlassRefiner)
 
     @property
-    def foreground(self) -> ForegroundTranslator:
-        return self.network("foreground", ForegroundTranslator)
+    def foreground(self) -> ForegroundTranslator | ChenTranslator:
+        return self._translator("foreground", ForegroundTranslator)
 
     @property
-    def background(self) -> BackgroundTranslator:
-        return self.network("background", BackgroundTranslator)
+    def background(self) -> BackgroundTranslator | ChenTranslator:
+        return self._translator("background", BackgroundTranslator)
+
+    def _translator(self, branch: str, default: type[Network]) -> Network | ChenTranslator:
+        if branch in self.chen:
+            return self.sized_network(branch, ChenTranslator.sized_for)
+        return self.network(branch, default)
+
+    def style_key(self, branch: str) -> str:
+        """A style code means something only to the weights and the direction that read it."""
+        return f"{branch}.{self.chen[branch][:16]}.{'day' if self.reverse else 'dusk'}"
 
     @property
     def clock(self) -> nn.Linear:
@@ -116,15 +143,24 @@ class Models:
         build: Callable[[], Network],
         convert: Callable[[dict[str, Tensor]], dict[str, Tensor]] = dict,
     ) -> Network:
+        return self.sized_network(name, lambda _: build(), convert)
+
+    def sized_network(
+        self,
+        name: str,
+        build: Callable[[dict[str, Tensor]], Network],
+        convert: Callable[[dict[str, Tensor]], dict[str, Tensor]] = dict,
+    ) -> Network:
+        """A network that takes its sizes from its weights."""
         # Tensors made in ComfyUI's inference mode could never pass a gradient.
         with self._loading, torch.inference_mode(False):
             if name not in self.loaded:
                 state = convert(self._read(name))
-                with torch.device("meta"):
-                    network = build()
                 try:
+                    with torch.device("meta"):
+                        network = build(state)
                     network.load_state_dict(state, assign=True)
-                except RuntimeError as error:
+                except (RuntimeError, KeyError) as error:
                     raise GloamingError(
                         f"{self.files.get(name)} does not fit the {name} network. "
                         f"Make it with `gloaming train {name}`."
@@ -137,8 +173,10 @@ class Models:
     def _read(self, name: str) -> dict[str, Tensor]:
         own = self.files.get(name)
         remedy = f"Give a file made by `gloaming train {name}`, or use the shipped one."
+        if name in BRANCHES:
+            remedy += " Chen et al.'s checkpoints need `gloaming convert` first."
         if own and not name.endswith("backbone"):
-            return read_tensors(own, name, remedy)
+            return read_tensors(own, CHEN if name in self.chen else name, remedy)
         entry = entry_for(name)
         if own:
             return load_file(entry.verify(own, f"Download it again from {entry.source}."))

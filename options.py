@@ -1,7 +1,7 @@
 """The choices that every interface offers. It imports nothing, so `--help` is quick."""
 
 SKY_SOURCES = ("auto", "painted", "reference", "photo")
-BLENDS = ("affine", "poisson")
+BLENDS = ("affine", "poisson", "paste")
 TIMES = ("golden", "blue", "night")
 PRESETS = (
     "golden",
@@ -22,6 +22,10 @@ TRAINING = {
     "foreground": (1500, 4),
     "background": (1400, 6),
 }
+BRANCHES = ("foreground", "background")
+TRANSLATORS = ("gloaming", "chen")
+CHEN = "chen"  # The kind of a file that holds Chen et al.'s translator.
+CHEN_TRAINING = (200_000, 2)
 # The least and the most of each numeric setting.
 LIMITS: dict[str, tuple[float, float]] = {
     "strength": (0, 1),

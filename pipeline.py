@@ -1,7 +1,7 @@
 """The stages in order: the one pipeline behind the library, the nodes and the command line."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -14,7 +14,8 @@ from .models import Models
 from .networks.clock import clock_features
 from .options import BLENDS, LIMITS, SKY_SOURCES, TIMES
 from .stages.background import place_sky, translate_background
-from .stages.blend import affine_blend
+from .stages.blend import affine_blend, paste_blend
+from .stages.chen import read_styles
 from .stages.foreground import translate_foreground
 from .stages.panes import Panes, find_panes
 from .stages.picture import Layer, Picture
@@ -61,14 +62,16 @@ def look_from(
     if time == "auto":
         scores = models.clock(clock_features(scene.image, scene.features, scene.sky))
         time = TIMES[int(scores.argmax())]
-    return read_look(scene.image, scene.sky, scene.windows, time)
+    look = read_look(scene.image, scene.sky, scene.windows, time)
+    return replace(look, styles=read_styles(scene, models)) if models.chen else look
 
 
 def blend(
     picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor, settings: Settings
 ) -> Layer:
     """Join two translations at full size, by the settings' method and strength."""
-    joined = affine_blend(picture, foreground, sky, matte)
+    join = paste_blend if settings.blend == "paste" else affine_blend
+    joined = join(picture, foreground, sky, matte)
     if settings.blend == "poisson":
         joined = poisson_blend(picture, joined, matte, settings.colour_weight, settings.iterations)
     if settings.strength == 1:
@@ -123,7 +126,9 @@ class Shot:
         """`base` with its windows lit: those of `mask`, if one is given."""
         amount = settings.windows * settings.strength
         share, warmth = settings.window_share, settings.window_warmth
-        if amount == 0 or (share is None and look.windows[1] == 0):
+        # Chen et al.'s foreground has drawn whatever lights it means to.
+        none_lit = look.windows[1] == 0 or "foreground" in self.models.chen
+        if amount == 0 or (share is None and none_lit):
             return base  # Without the cost of finding the panes.
         panes = self.panes if mask is None else self._find_panes(mask)
         return light_windows(self.picture, base, panes, look, amount, share, warmth, settings.seed)

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from ..gradio_app.server import serve
-from ..models import Models
+from .common import models_of
 
 
 def run(arguments: Namespace) -> int:
-    models = Models.from_folder(arguments.weights, arguments.device)
+    models = models_of(arguments)
     serve(models, arguments.port, arguments.listen, arguments.share)
     return 0

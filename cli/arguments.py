@@ -4,7 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 
 from .. import __version__
-from ..options import BLENDS, PRESETS, SKY_SOURCES, TIMES, TRAINING
+from ..options import BLENDS, BRANCHES, PRESETS, SKY_SOURCES, TIMES, TRAINING, TRANSLATORS
 
 _LOOK = f"a preset ({', '.join(PRESETS)}), a reference photo or a look file"
 
@@ -21,15 +21,22 @@ def build_parser() -> ArgumentParser:
         (_look, "save the look of a reference or a preset, or a mix of two"),
         (_app, "start the app in a browser"),
         (_weights, "download and check all weights, for use offline"),
+        (_convert, "import one of Chen et al.'s checkpoints"),
         (_train, "train a network on folders of photos"),
         (_evaluate, "score results, presets or the segmenter"),
     ):
         command = commands.add_parser(add.__name__[1:], help=summary, description=summary)
         add(command)
-        if add is not _weights:
+        if add not in (_weights, _convert):
             machine = command.add_argument_group("machine")
             machine.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best)")
             machine.add_argument("--weights", type=Path, metavar="FOLDER", help="your own weights")
+        if add in (_render, _animate, _look, _app, _evaluate):
+            for branch in BRANCHES:
+                machine.add_argument(f"--{branch}", type=Path, metavar="FILE", help="its weights")
+            machine.add_argument(
+                "--reverse", action="store_true", help="dusk to day, with Chen et al.'s weights"
+            )
     return parser
 
 
@@ -113,6 +120,11 @@ def _weights(command: ArgumentParser) -> None:
     )
 
 
+def _convert(command: ArgumentParser) -> None:
+    command.add_argument("checkpoint", type=Path, help="such as gen_day2golden_fg.pt")
+    _output(command, "a .safetensors file")
+
+
 def _train(command: ArgumentParser) -> None:
     add = command.add_argument
     add("network", choices=(*TRAINING, "clock", "judge"))
@@ -124,6 +136,17 @@ def _train(command: ArgumentParser) -> None:
     add("--batch", type=int, help="for each process (default: as for the shipped weights)")
     add("--seed", type=int, default=0)
     add("--save-every", type=int, default=200, metavar="STEPS", help="a checkpoint and a sheet")
+    add = command.add_argument_group(
+        "Chen et al.'s translator; the defaults are the paper's"
+    ).add_argument
+    add("--translator", choices=TRANSLATORS, default="gloaming", help="of foreground or background")
+    add("--time", choices=TIMES, help="the domain to pair with day (default: golden)")
+    add("--width", type=int, help="of the first layer (default: 64)")
+    add("--size", type=int, help="of a crop, a multiple of 4 (default: 256)")
+    add("--rate", type=float, help="of learning (default: 0.0001)")
+    add("--gradient-weight", type=float, help="default: 5, and 0 for the background")
+    add("--kl-weight", type=float, help="default: 5, and 0 for the background")
+    add("--masks", type=Path, metavar="FOLDER", help="laid out as the photos; white is foreground")
 
 
 def _evaluate(command: ArgumentParser) -> None:

@@ -14,10 +14,18 @@ from ..api import resolve_look, resolve_sky
 from ..errors import GloamingError
 from ..files.reading import read_mask
 from ..looks.look import Look
-from ..models import Models
+from ..models import Device, Models
+from ..options import BRANCHES
 from ..pipeline import Settings
 
 _FILES = ("look", "sky", "sky_mask", "window_mask", "reference_mask")
+_WEIGHTS = ("weights", *BRANCHES, "reverse")
+
+
+def models_of(arguments: Namespace, device: Device = None) -> Models:
+    own = {branch: getattr(arguments, branch, None) for branch in BRANCHES}
+    reverse = getattr(arguments, "reverse", False)
+    return Models.from_folder(arguments.weights, device or arguments.device, reverse, **own)
 
 
 def mask_of(path: Path | None, invert: bool = False) -> Tensor | None:
@@ -42,7 +50,7 @@ def settings_of(arguments: Namespace) -> Settings:
 def recipe_of(arguments: Namespace) -> str:
     """The command that repeats a result. Files go by name alone, as paths can be private."""
     words = ["gloaming", "render", "PHOTO", "-o", "RESULT"]
-    names = [*_FILES, "time", "invert_mask", "hour", "weights", *(f.name for f in fields(Settings))]
+    names = [*_FILES, "time", "invert_mask", "hour", *_WEIGHTS, *(f.name for f in fields(Settings))]
     for name in dict.fromkeys(names):
         value = getattr(arguments, name)
         if value is not None and value is not False and value != "auto":
@@ -55,7 +63,7 @@ class Inputs:
     """The files that a command reads, under whatever name or link."""
 
     def __init__(self, arguments: Namespace, photos: Iterable[Path]) -> None:
-        others = [getattr(arguments, name, None) for name in (*_FILES, "mix")]
+        others = [getattr(arguments, name, None) for name in (*_FILES, *BRANCHES, "mix")]
         paths = [*photos, *(path for path in others if path)]
         self.identities = {self._identity(path) for path in paths if os.path.isfile(path)}
         self.overwrite = arguments.overwrite

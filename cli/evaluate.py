@@ -17,12 +17,13 @@ from ..looks.look import Look
 from ..looks.presets import preset
 from ..models import Models
 from ..pipeline import Settings, Shot
+from .common import models_of
 
 
 def run(arguments: Namespace) -> int:
     if not (arguments.pairs or arguments.presets or arguments.scenes):
         raise GloamingError("Give a CSV of pairs, --presets FOLDER or --scenes FOLDER.")
-    models = Models.from_folder(arguments.weights, arguments.device)
+    models = models_of(arguments)
     report = _pairs(arguments, models) if arguments.pairs else {}
     if arguments.presets:
         report["presets read as"] = scoring.score_presets(

@@ -5,14 +5,13 @@ from argparse import Namespace
 from ..api import resolve_look
 from ..errors import require_choice
 from ..looks.look import SUFFIX
-from ..models import Models
-from .common import Inputs, look_of
+from .common import Inputs, look_of, models_of
 
 
 def run(arguments: Namespace) -> int:
     require_choice("A look file's suffix", arguments.output.suffix.lower(), [SUFFIX])
     Inputs(arguments, []).require_free(arguments.output)
-    models = Models.from_folder(arguments.weights, arguments.device)
+    models = models_of(arguments)
     look = look_of(arguments, models)
     if arguments.mix:
         look = look.mix(resolve_look(arguments.mix, models), arguments.amount)

@@ -18,10 +18,10 @@ from ..files.layers import write_layer_files, write_openraster
 from ..files.photo import Photo
 from ..files.reading import read_photo
 from ..files.writing import require_writable, write_photo
-from ..models import Models, choose_device, gpu_memory_errors
+from ..models import choose_device, gpu_memory_errors
 from ..pipeline import Shot
 from ..timeline import at_hour
-from .common import Inputs, look_of, masks_of, recipe_of, settings_of
+from .common import Inputs, look_of, masks_of, models_of, recipe_of, settings_of
 from .main import complaint
 
 Job = tuple[Path, Path]
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     device = choose_device(arguments.device)
     if device.type == "cuda" and torch.distributed.is_torchelastic_launched():
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    models = Models.from_folder(arguments.weights, device)
+    models = models_of(arguments, device)
     settings, look = settings_of(arguments), look_of(arguments, models)
     if arguments.hour is not None:
         look, settings = at_hour(arguments.hour, settings, [look])

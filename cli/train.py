@@ -2,21 +2,33 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from torch import Tensor
 
 from ..errors import GloamingError, require_range
 from ..evaluation.judge import JUDGED_TIMES, judge_features
-from ..files.labels import has_all_windows, label_of, photos_by_time, photos_in
-from ..files.reading import read_photo
+from ..files.labels import (
+    UNKNOWN,
+    foreground_masks,
+    has_all_windows,
+    label_of,
+    photos_by_time,
+    photos_in,
+    read_label,
+)
+from ..files.photo import CPU
+from ..files.reading import read_mask, read_photo
 from ..files.tensors import write_tensors
+from ..imaging.pixels import to_image
 from ..models import Models, choose_device
 from ..networks.clock import clock_features
 from ..networks.segmenter import CELL
-from ..options import TIMES, TRAINING
-from ..stages.segment import decode_scene
+from ..options import CHEN, CHEN_TRAINING, TIMES, TRAINING
+from ..stages.segment import Scene, decode_scene
 from ..training.background import BackgroundRecipe
+from ..training.chen import ChenRecipe, ChenSetup
 from ..training.classifiers import fit_classifier
 from ..training.cluster import Cluster, join_cluster
 from ..training.features import FeatureCache
@@ -29,11 +41,11 @@ from ..training.segmenter import SegmenterRecipe
 
 def run(arguments: Namespace) -> int:
     with join_cluster(choose_device(arguments.device)) as cluster:
-        job = _Job(arguments, cluster)
+        job, chen = _Job(arguments, cluster), _chen_setup(arguments)
         if arguments.network in ("clock", "judge"):
             path = job.fit_classifier(arguments.network)
         else:
-            steps, batch = TRAINING[arguments.network]
+            steps, batch = CHEN_TRAINING if chen else TRAINING[arguments.network]
             steps, batch = arguments.steps or steps, arguments.batch or batch
             for name, value in (
                 ("steps", steps),
@@ -42,10 +54,24 @@ def run(arguments: Namespace) -> int:
             ):
                 require_range(f"--{name}", value, 1, 1e9)
             schedule = Schedule(steps, batch, arguments.seed, arguments.save_every)
-            path = train(job.recipe(arguments.network), schedule, arguments.output, cluster)
+            recipe = (
+                job.chen_recipe(chen, arguments.masks) if chen else job.recipe(arguments.network)
+            )
+            path = train(recipe, schedule, arguments.output, cluster)
         if cluster.rank == 0:
             print(f"Wrote {path}. Use it with --weights {arguments.output}")
     return 0
+
+
+def _chen_setup(arguments: Namespace) -> ChenSetup | None:
+    names = [field.name for field in fields(ChenSetup) if field.name != "branch"]
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if arguments.translator == CHEN:
+        return ChenSetup(arguments.network, **given)
+    if given or arguments.masks:
+        flag = next(iter(given), "masks").replace("_", "-")
+        raise GloamingError(f"--{flag} is for Chen et al.'s network. Add --translator chen.")
+    return None
 
 
 class _Job:
@@ -82,6 +108,22 @@ class _Job:
         close.fill(facades, self.models.backbone, self.cluster)
         return lambda: SegmenterRecipe(sets, self.cluster.device)
 
+    def chen_recipe(self, setup: ChenSetup, mask_folder: Path | None) -> Callable[[], Recipe]:
+        times = ("day", setup.time)
+        days, dusks = self._by_time(times, times).values()
+        given = foreground_masks(self.folders, times, mask_folder) if mask_folder else {}
+        self._cache([photo for photo in days + dusks if not (photo in given or label_of(photo))])
+
+        def sky_of(photo: Path) -> Tensor:
+            if photo in given:
+                return to_image(read_mask(given[photo], invert=True), CPU)
+            if label := label_of(photo):
+                sky = read_label(label)[:, :1]
+                return (sky / 254).where(sky != UNKNOWN, 0)
+            return self._scene(photo).sky.cpu()
+
+        return lambda: ChenRecipe(setup, days, dusks, sky_of, self.cluster.device)
+
     def fit_classifier(self, name: str) -> Path:
         times = TIMES if name == "clock" else JUDGED_TIMES
         by_time = self._by_time(times, times)
@@ -93,9 +135,12 @@ class _Job:
             write_tensors(path, name, fit_classifier(by_time, describe).state_dict())
         return path
 
-    def _for_clock(self, photo: Path) -> Tensor:
+    def _scene(self, photo: Path) -> Scene:
         pixels, features = (t.to(self.models.device) for t in self.cache.load(photo, CELL))
-        scene = decode_scene(pixels / 255, features.float(), self.models)
+        return decode_scene(pixels / 255, features.float(), self.models)
+
+    def _for_clock(self, photo: Path) -> Tensor:
+        scene = self._scene(photo)
         return clock_features(scene.image, scene.features, scene.sky)
 
     def _for_judge(self, photo: Path) -> Tensor:

@@ -1,6 +1,7 @@
 """Folders of photos for training and scoring, and the labels beside them."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,22 @@ def photos_by_time(folders: Sequence[Path], times: Sequence[str]) -> dict[str, l
         for time in times
     }
     return {time: photos for time, photos in found.items() if photos}
+
+
+def foreground_masks(
+    folders: Sequence[Path], times: Sequence[str], masks: Path
+) -> dict[Path, Path]:
+    """Each photo's mask in `masks`, by its place in its own folder and its name less the suffix."""
+    files = (path for path in masks.rglob("*") if is_photo_name(path))
+    by_place = {path.relative_to(masks).with_suffix(""): path for path in files}
+    found = {}
+    for folder in folders:
+        for photo in chain(*photos_by_time([folder], times).values()):
+            place = photo.relative_to(folder).with_suffix("")
+            if place not in by_place:
+                raise GloamingError(f"{photo} has no mask. Put one at {masks / place}.png.")
+            found[photo] = by_place[place]
+    return found
 
 
 def read_label(path: Path, size: Size | None = None) -> Tensor:

@@ -20,6 +20,15 @@ def write_tensors(path: Path, kind: str, tensors: Mapping[str, Tensor]) -> None:
         partial.write_bytes(save(stored, {"gloaming": f"{kind}/{VERSION}"}))
 
 
+def kind_of(path: Path) -> str | None:
+    """What a file says that it holds, if it can be read."""
+    try:
+        with safe_open(path, "pt") as file:
+            return str((file.metadata() or {}).get("gloaming", "").partition("/")[0])
+    except (SafetensorError, OSError):
+        return None
+
+
 def read_tensors(path: Path, kind: str, remedy: str) -> dict[str, Tensor]:
     """The tensors of a file of `kind`. Any fault's message ends with `remedy`."""
     if not path.is_file():

@@ -1,9 +1,11 @@
 """Colour conversions."""
 
+import torch
 from torch import Tensor
 
 # A pure power keeps a gain in linear light a gain in the encoded picture.
 GAMMA = 2.2
+_NEUTRAL = 128 / 255
 
 
 def luminance(image: Tensor) -> Tensor:
@@ -19,6 +21,19 @@ def to_linear(image: Tensor) -> Tensor:
 def from_linear(light: Tensor) -> Tensor:
     # The floor keeps the slope finite at black.
     return light.clamp_min(1e-7) ** (1 / GAMMA)
+
+
+def to_ycbcr(image: Tensor) -> Tensor:
+    """JPEG's full-range YCbCr, from -1 to 1."""
+    light = luminance(image)
+    blue, red = (image[:, 2:] - light) / 1.772, (image[:, :1] - light) / 1.402
+    return torch.cat([light, blue + _NEUTRAL, red + _NEUTRAL], 1) * 2 - 1
+
+
+def from_ycbcr(coded: Tensor) -> Tensor:
+    light, blue, red = ((coded + 1) / 2).chunk(3, 1)
+    blue, red = light + 1.772 * (blue - _NEUTRAL), light + 1.402 * (red - _NEUTRAL)
+    return torch.cat([red, (light - 0.299 * red - 0.114 * blue) / 0.587, blue], 1)
 
 
 def imagenet_normalise(image: Tensor) -> Tensor:

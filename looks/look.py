@@ -1,7 +1,8 @@
 """The look itself: mixing, saving and loading."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -9,12 +10,14 @@ from torch import Tensor
 
 from ..errors import GloamingError, require_range
 from ..files.tensors import read_tensors, write_tensors
+from ..networks.chen import STYLE_LENGTH
 from ..options import TIMES
 
 SKY_GRID = (8, 4)
 TONE_BANDS = (0.0, 0.4, 0.75, 0.95, 1.0)  # Quantiles of the foreground's luminance.
 MOST_SKY_PIXELS = 200_000
 SUFFIX = ".safetensors"
+_STYLE = "style."
 
 # Each field's shape, least and greatest value.
 _FIELDS: dict[str, tuple[tuple[int, ...], float, float]] = {
@@ -42,6 +45,10 @@ class Look:
     cloud_colour: Tensor  # What a typical cloud adds to the sky's log colour.
     cloud_grain: Tensor  # The fine share of the clouds' contrast.
     sky_photo: Tensor | None = None  # A reference's sky as uint8 RGBA; A is where it was seen.
+    referenced: float = 0.0  # The share that comes from references, and not from presets.
+    styles: Mapping[str, Tensor] = field(
+        default_factory=dict
+    )  # Their codes for Chen et al.'s nets.
 
     @property
     def time_of_day(self) -> str:
@@ -60,10 +67,18 @@ class Look:
         photo = (self if amount < 0.5 else other).sky_photo
         if photo is not None:
             photo = torch.cat([photo[:3], (photo[3:] * abs(1.0 - 2 * amount)).byte()])
-        return replace(self, **mixed, sky_photo=photo)
+        shares = (self.referenced * (1 - amount), other.referenced * amount)
+        styled = [look.styles for look, share in zip((self, other), shares, strict=True) if share]
+        first, last = (styled[0], styled[-1]) if styled else ({}, {})
+        styles = {
+            k: v.lerp(last[k], shares[1] / sum(shares)) for k, v in first.items() if k in last
+        }
+        return replace(self, **mixed, sky_photo=photo, referenced=sum(shares), styles=styles)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        tensors = {name: value for name, value in vars(self).items() if value is not None}
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        tensors["referenced"] = torch.tensor([self.referenced], dtype=torch.float32)
+        tensors |= {_STYLE + key: code for key, code in self.styles.items()}
         write_tensors(Path(path), "look", tensors)
 
     @classmethod
@@ -74,9 +89,16 @@ class Look:
         faults = [name for name in _FIELDS if not _is_valid(name, tensors.get(name))]
         if photo is not None and not _is_sky_photo(photo):
             faults.append("sky_photo")
+        referenced = tensors.get("referenced", torch.ones(1))
+        if referenced.shape != (1,) or not 0 <= referenced.float() <= 1 + 1e-4:
+            faults.append("referenced")
+        styles = {n.removeprefix(_STYLE): t for n, t in tensors.items() if n.startswith(_STYLE)}
+        if any(t.shape != (STYLE_LENGTH,) or t.dtype != torch.float32 for t in styles.values()):
+            faults.append("style")
         if faults:
             raise GloamingError(f"The look {path} is damaged: its {faults[0]} is wrong. {remedy}")
-        return cls(**{name: tensors[name] for name in _FIELDS}, sky_photo=photo)
+        light = {name: tensors[name] for name in _FIELDS}
+        return cls(**light, sky_photo=photo, referenced=float(referenced), styles=styles)
 
 
 def _is_valid(name: str, value: Tensor | None) -> bool:

@@ -72,6 +72,7 @@ def read_look(image: Tensor, matte: Tensor, windows: Tensor, time: str) -> Look:
         cloud_colour=cloud_colour,
         cloud_grain=cloud_grain,
         sky_photo=sky_photo,
+        referenced=1.0,
     )
 
 

@@ -69,12 +69,12 @@ def ready(models: Models | None) -> Models:
     return models
 
 
-def models_with(files: dict[str, Path]) -> Models:
+def models_with(files: dict[str, Path], reverse: bool = False) -> Models:
     """A backbone in the weights folder spares the download."""
     name = entry_for("backbone").file
     backbone = {"backbone": path_of(WEIGHTS, name)} if name in files_in(WEIGHTS) else {}
-    if files:
-        return Models(device(), files | backbone)
+    if files or reverse:
+        return Models(device(), files | backbone, reverse)
     return shipped_models(device(), backbone.get("backbone"))
 
 

@@ -16,7 +16,7 @@ from ..timeline import at_hour
 from . import host, sockets
 from .base import Node
 from .batches import each, masks, pictures
-from .sockets import Socket, choice, link, number
+from .sockets import Socket, choice, link, number, switch
 
 Looks = tuple[Look, ...]
 _LOOK_OUT = {"look": (sockets.LOOK, "For Render, the translators and Light Windows.")}
@@ -130,8 +130,8 @@ class GloamingLoadLook(Node):
 
 
 class GloamingLoadWeights(Node):
-    """Swaps in networks that you trained, from models/gloaming. Without this node, the shipped
-    weights are used."""
+    """Swaps in networks from models/gloaming: ones that you trained, or Chen et al.'s
+    translators from `gloaming convert`. Without this node, the shipped weights are used."""
 
     TITLE = "Load Weights"
     OUTPUTS = {"models": (sockets.MODELS, "For Render, Segment and Look from Reference.")}
@@ -140,13 +140,17 @@ class GloamingLoadWeights(Node):
     def INPUT_TYPES(cls) -> dict[str, dict[str, Socket]]:
         files = [SHIPPED, *host.files_in(host.WEIGHTS)]
         names = ("segmenter", "matte", "glass", "foreground", "background", "clock")
-        return {"required": {n: choice(files, f"A file from `gloaming train {n}`.") for n in names}}
+        reverse = switch("Runs Chen et al.'s translators from dusk to day.")
+        return {
+            "required": {n: choice(files, f"A file from `gloaming train {n}`.") for n in names},
+            "optional": {"reverse": reverse},
+        }
 
     @classmethod
-    def IS_CHANGED(cls, **files: str) -> str:
+    def IS_CHANGED(cls, reverse: bool = False, **files: str) -> str:
         paths = (host.path_of(host.WEIGHTS, file) for file in files.values() if file != SHIPPED)
         return str([path.stat().st_mtime_ns for path in paths])
 
-    def run(self, **files: str) -> tuple[Models]:
+    def run(self, reverse: bool = False, **files: str) -> tuple[Models]:
         own = {name: host.path_of(host.WEIGHTS, f) for name, f in files.items() if f != SHIPPED}
-        return (host.ready(host.models_with(own)),)
+        return (host.ready(host.models_with(own, reverse)),)

@@ -28,6 +28,10 @@ def choice(options: Sequence[str], tooltip: str, default: str | None = None) -> 
     return list(options), {**chosen, "tooltip": tooltip}
 
 
+def switch(tooltip: str, default: bool = False) -> Socket:
+    return "BOOLEAN", {"default": default, "tooltip": tooltip}
+
+
 def seed(tooltip: str) -> Socket:
     kind, options = whole(0, 0, 2**64 - 1, tooltip)
     # The frontend would otherwise draw a new seed after each run, for this node alone.

@@ -19,7 +19,7 @@ from ..stages.picture import Picture
 from . import host, sockets
 from .base import Node
 from .batches import as_image, each, masks, pictures, stacked, with_alpha
-from .sockets import choice, link, number, whole
+from .sockets import choice, link, number, switch, whole
 
 # The class map's colours, in the order of SceneClass.
 _PALETTE = ((0, 0, 1), (1, 0, 0), (0, 1, 0), (0, 1, 1), (1, 1, 0), (1, 0, 1), (1, 1, 1))
@@ -105,7 +105,7 @@ class GloamingTranslateBackground(Node):
         "shift": number(
             0, *LIMITS["sky_shift"], "Raises the sky by this share of the picture's height."
         ),
-        "flip": ("BOOLEAN", {"default": False, "tooltip": "Mirrors the sky, left for right."}),
+        "flip": switch("Mirrors the sky, left for right."),
         "seed": sockets.seed("Paints other clouds."),
     }
     OPTIONAL = {"sky_image": link("IMAGE", "Your own sky, with the horizon at its bottom edge.")}
@@ -145,7 +145,9 @@ class GloamingBlend(Node):
         "sky_mask": link("MASK", "White is sky. All black keeps no new sky."),
         "strength": sockets.strength,
         "method": choice(
-            BLENDS, "affine: local colour models. poisson: more of the day's contrast, and slower."
+            BLENDS,
+            "affine: local colour models. poisson: more of the day's contrast, and slower. "
+            "paste: the two pictures as they are, enlarged.",
         ),
         "colour_weight": number(
             Settings.colour_weight,

@@ -14,6 +14,8 @@ from ..looks import sky as skies
 from ..looks.look import Look
 from ..models import Models
 from ..networks.background import altitude_of
+from ..networks.chen import ChenTranslator
+from .chen import translate_branch
 from .segment import Scene
 
 PAINTED_PIXELS = 1_000_000
@@ -31,6 +33,14 @@ def translate_background(
     flip: bool = False,
 ) -> Tensor:
     """The look's sky, standing on the scene's horizon. `shift` raises it."""
+    network = models.background
+    if isinstance(network, ChenTranslator):
+        if source != "auto" or shift or flip:
+            raise GloamingError(
+                "Chen et al.'s background redraws the photo's sky where it is. Leave the sky's "
+                "source, shift and flip at their defaults."
+            )
+        return translate_branch(scene, look, "background", models, seed)
     if source == "reference" and look.sky_photo is None:
         raise GloamingError(
             "This look has no sky of its own. Use a reference photo that shows sky."
@@ -45,7 +55,7 @@ def translate_background(
         pattern = cloud_pattern(canvas, float(look.cloud_grain), seeded(seed, _CLOUDS))
     style = torch.cat([look.cloud_colour, look.cloud_grain, look.time])[None]
     pattern, style = pattern.to(models.device), style.to(models.device)
-    clouds = models.background(pattern, gradient, altitude_of(pattern), style)
+    clouds = network(pattern, gradient, altitude_of(pattern), style)
     if look.sky_photo is not None and source in ("auto", "reference"):
         clouds = _with_real_clouds(clouds, look.sky_photo.to(models.device))
     frame = fit_area((height, width), PAINTED_PIXELS)

@@ -44,6 +44,16 @@ def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tenso
     return layer
 
 
+def paste_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor) -> Layer:
+    """The two translations as they are, enlarged: Chen et al.'s result before their blend."""
+
+    def layer(rows: slice, _: Tensor) -> Tensor:
+        below, above = (enlarge_rows(part, picture.size, rows) for part in (foreground, sky))
+        return below.lerp_(above, to_image(matte[rows], picture.device))
+
+    return layer
+
+
 def _with_lights(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tensor) -> Tensor:
     """Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets."""
     models = resize(models, size_of(photo))

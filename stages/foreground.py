@@ -5,12 +5,16 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
+from ..errors import GloamingError
+from ..imaging.colour import GAMMA
 from ..imaging.filters import blur, spread_within_edges
 from ..imaging.noise import seeded, smooth_noise
 from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from ..models import Models
+from ..networks.chen import ChenTranslator
 from .background import bare_sky
+from .chen import translate_branch
 from .lighting import conditions_of, light_fields, relight
 from .segment import Scene
 from .surfaces import Surfaces, surfaces_of
@@ -28,12 +32,17 @@ def translate_foreground(
     exposure: float = 0.0,
 ) -> Tensor:
     """`lamps` scales floodlights and street light, and `exposure` is in stops."""
+    network, gain = models.foreground, 2 ** (exposure / GAMMA)
+    if isinstance(network, ChenTranslator):
+        if lamps != 1:
+            raise GloamingError("Chen et al.'s foreground has no control of lamps. Leave it at 1.")
+        return (translate_branch(scene, look, "foreground", models, seed) * gain).clamp_(max=1)
     surfaces = _surfaces[scene] = _surfaces.get(scene) or surfaces_of(scene)
     conditions = conditions_of(look).to(models.device)
     noise = smooth_noise(size_of(scene.features), 8, seeded(seed, _LAMPS)).to(models.device)
-    fields = light_fields(models.foreground, surfaces, conditions, noise)
+    fields = light_fields(network, surfaces, conditions, noise)
     # A plain wall shows every ripple in the light, so there the pools are spread wide.
     guide = resize(surfaces.albedo, size_of(fields))
     fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
-    level = torch.tensor(look.exposure * 2 ** (exposure / 2.2), device=models.device)
+    level = torch.tensor(look.exposure * gain, device=models.device)
     return relight(surfaces, fields, conditions, level, bare_sky(scene, look), lamps)

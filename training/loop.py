@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from ..errors import GloamingError
 from ..files.atomic import replacing
-from ..files.tensors import VERSION, write_tensors
+from ..files.tensors import VERSION, kind_of, write_tensors
 from .cluster import Cluster
 from .sheets import save_sheet
 
@@ -30,6 +30,16 @@ class Recipe(ABC):
     network: nn.Module
     helpers: nn.Module = nn.Identity()  # Trained beside the network, but not shipped.
     optimisers: list[torch.optim.Optimizer]
+    most_gradient = 5.0
+
+    @property
+    def kind(self) -> str:
+        """What its file says that it holds."""
+        return self.name
+
+    def rate(self, step: int, steps: int) -> float:
+        """A short warm-up, a plateau, then a straight fall to zero over the last half."""
+        return min(1.0, (step + 1) / 30, 2 * (1 - step / steps))
 
     @abstractmethod
     def losses(self, batch: int) -> Iterator[Losses]:
@@ -46,10 +56,6 @@ class Schedule:
     batch: int
     seed: int = 0
     save_every: int = 200
-
-    def rate(self, step: int) -> float:
-        """A short warm-up, a plateau, then a straight fall to zero over the last half."""
-        return min(1.0, (step + 1) / 30, 2 * (1 - step / self.steps))
 
 
 def seed_everything(seed: int) -> None:
@@ -78,7 +84,9 @@ def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster:
         seed_everything((schedule.seed << 40) + step * cluster.size + cluster.rank + 1)
         stages = zip(recipe.optimisers, rates, recipe.losses(schedule.batch), strict=True)
         for optimiser, rate, losses in stages:
-            if not math.isfinite(_descend(optimiser, rate * schedule.rate(step), losses, cluster)):
+            for group in optimiser.param_groups:
+                group["lr"] = rate * recipe.rate(step, schedule.steps)
+            if not math.isfinite(_descend(optimiser, losses, recipe.most_gradient, cluster)):
                 raise GloamingError(
                     f"Training stopped at step {step}: a loss is not finite. The last checkpoint "
                     "is intact; resume with another --seed."
@@ -94,16 +102,14 @@ def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster:
 
 
 def _descend(
-    optimiser: torch.optim.Optimizer, rate: float, losses: Losses, cluster: Cluster
+    optimiser: torch.optim.Optimizer, losses: Losses, most_gradient: float, cluster: Cluster
 ) -> float:
     """One update. Returns the gradient's norm, which is the same in every process."""
     parameters = [p for group in optimiser.param_groups for p in group["params"]]
     optimiser.zero_grad()
     torch.autograd.backward(torch.stack(list(losses.values())).sum(), inputs=parameters)
     cluster.average_gradients(parameters)
-    norm = nn.utils.clip_grad_norm_(parameters, 5.0)
-    for group in optimiser.param_groups:
-        group["lr"] = rate
+    norm = nn.utils.clip_grad_norm_(parameters, most_gradient)
     optimiser.step()
     return norm.item()
 
@@ -135,6 +141,8 @@ class _Run:
         return [self.recipe.network, self.recipe.helpers, self.average, *self.recipe.optimisers]
 
     def resume(self) -> int:
+        if kind_of(self.weights) not in (None, self.recipe.kind):
+            raise GloamingError(f"{self.weights} holds another kind of network. Choose another -o.")
         if not self.checkpoint.exists():
             return 0
         try:
@@ -151,7 +159,7 @@ class _Run:
         state = self.average.state_dict()
         # Only kernels are halved: a running variance can be past float16's range.
         halved = {name: t.half() if t.ndim > 1 else t for name, t in state.items()}
-        write_tensors(self.weights, self.recipe.name, halved)
+        write_tensors(self.weights, self.recipe.kind, halved)
         with replacing(self.checkpoint) as partial:
             parts = [part.state_dict() for part in self.parts]
             torch.save({"version": VERSION, "step": step, "parts": parts}, partial)
