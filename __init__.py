@@ -12,15 +12,22 @@ if TYPE_CHECKING:
     from .errors import GloamingError
     from .looks.look import Look
     from .options import PRESETS
+    from .photoreal.api import deep_photo, lift, match_regions, regularise
+    from .photoreal.laplacian import MattingLaplacian
     from .pipeline import Settings
 
 __all__ = [
     "PRESETS",
     "GloamingError",
     "Look",
+    "MattingLaplacian",
     "Settings",
+    "deep_photo",
+    "lift",
     "load_look",
     "load_weights",
+    "match_regions",
+    "regularise",
     "sky_mask",
     "transfer",
 ]
@@ -33,6 +40,11 @@ _HOMES = {
     "load_weights": "api",
     "sky_mask": "api",
     "transfer": "api",
+    "deep_photo": "photoreal.api",
+    "lift": "photoreal.api",
+    "match_regions": "photoreal.api",
+    "regularise": "photoreal.api",
+    "MattingLaplacian": "photoreal.laplacian",
     "GloamingError": "errors",
     "Look": "looks.look",
     "PRESETS": "options",

@@ -9,12 +9,13 @@ import torch
 from PIL import Image
 
 from .errors import GloamingError, require_choice
+from .files.photo import Photo
 from .files.reading import Source, read_mask, read_photo
 from .kernel_cache import limit_kernel_cache
 from .looks.look import SUFFIX, Look
 from .looks.presets import preset
 from .models import Device, Models, gpu_memory_errors
-from .options import PRESETS, SKY_SOURCES
+from .options import PRESETS, SKY_SOURCES, VGG
 from .pipeline import Settings, Shot, look_from
 from .stages.picture import Picture
 from .timeline import at_hour
@@ -42,7 +43,7 @@ def load_weights(
     `reverse` runs Chen et al.'s translators from dusk to day.
     """
     for name in files:
-        require_choice("A network's name", name, [*read_manifest(), "vgg19"])
+        require_choice("A network's name", name, [*read_manifest(), VGG])
     paths = {name: Path(file) for name, file in files.items()}
     return Models.from_folder(None if folder is None else Path(folder), device, reverse, **paths)
 
@@ -69,6 +70,11 @@ def resolve_sky(sky: Source) -> str | torch.Tensor:
     if isinstance(sky, str) and (sky in SKY_SOURCES or not Path(sky).suffix):
         return sky
     return read_photo(sky).pixels
+
+
+def like(source: Source, result: Photo) -> np.ndarray | Image.Image:
+    """An array gives an array, and the rest a Pillow image."""
+    return result.array() if isinstance(source, np.ndarray) else result.to_pillow()
 
 
 def _mask(source: Source | None) -> torch.Tensor | None:
@@ -124,7 +130,7 @@ def transfer(
             chosen, settings = at_hour(hour, settings, [chosen])
         shot = Shot(original.pixels, models, _mask(sky_mask), _mask(window_mask))
         result = original.showing(shot.render(chosen, settings), settings.strength)
-    return result.array() if isinstance(photo, np.ndarray) else result.to_pillow()
+    return like(photo, result)
 
 
 @gpu_memory_errors()

@@ -20,8 +20,10 @@ from .networks.clock import CLOCK_FEATURES
 from .networks.foreground import ForegroundTranslator
 from .networks.layers import fold_batch_norms
 from .networks.refiners import GlassRefiner, MatteRefiner
+from .networks.resnet import resnet18
 from .networks.segmenter import Segmenter
-from .options import BRANCHES, CHEN, TIMES
+from .networks.vgg import VGG19, used_layers
+from .options import BRANCHES, CHEN, TIMES, VGG
 from .weights_manifest.manifest import entry_for, read_manifest, sha256_of
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -79,6 +81,7 @@ class Models:
         files = {}
         if folder is not None:
             named = {name: folder / entry.file for name, entry in read_manifest().items()}
+            named[VGG] = folder / f"{VGG}.safetensors"
             files = {name: path for name, path in named.items() if path.exists()}
             if not files:
                 raise GloamingError(f"{folder} holds no weights, such as foreground.safetensors.")
@@ -124,6 +127,13 @@ class Models:
     def clock(self) -> nn.Linear:
         return self.network("clock", lambda: nn.Linear(CLOCK_FEATURES, len(TIMES)))
 
+    @property
+    def style_network(self) -> nn.Module:
+        """What Deep Photo Style Transfer compares pictures with."""
+        if VGG in self.files:
+            return self.network(VGG, VGG19, used_layers)
+        return self.network("style_backbone", lambda: resnet18(stages=3))
+
     def load_stages(self) -> None:
         """Load now what any render needs."""
         for name in (
@@ -162,8 +172,7 @@ class Models:
                     network.load_state_dict(state, assign=True)
                 except (RuntimeError, KeyError) as error:
                     raise GloamingError(
-                        f"{self.files.get(name)} does not fit the {name} network. "
-                        f"Make it with `gloaming train {name}`."
+                        f"{self.files.get(name)} does not fit the {name} network. {_remedy(name)}"
                     ) from error
                 network.to(self.device, torch.float32).eval()
                 fold_batch_norms(network)
@@ -172,18 +181,26 @@ class Models:
 
     def _read(self, name: str) -> dict[str, Tensor]:
         own = self.files.get(name)
-        remedy = f"Give a file made by `gloaming train {name}`, or use the shipped one."
-        if name in BRANCHES:
-            remedy += " Chen et al.'s checkpoints need `gloaming convert` first."
+        if own and name == VGG:
+            if kind_of(own) is None:
+                raise GloamingError(f"{own} is missing or is not safetensors. {_remedy(name)}")
+            return load_file(own)
         if own and not name.endswith("backbone"):
-            return read_tensors(own, CHEN if name in self.chen else name, remedy)
+            return read_tensors(own, CHEN if name in self.chen else name, _remedy(name))
         entry = entry_for(name)
         if own:
             return load_file(entry.verify(own, f"Download it again from {entry.source}."))
         return load_file(entry.locate())
 
 
+def _remedy(name: str) -> str:
+    if name == VGG:
+        return "Give a VGG-19 without batch norm, as timm/vgg19.tv_in1k's model.safetensors is."
+    converted = " or `gloaming convert`" if name in BRANCHES else ""
+    return f"Give a file made by `gloaming train {name}`{converted}, or use the shipped one."
+
+
 @lru_cache
-def shipped_models(device: torch.device, backbone: Path | None = None) -> Models:
-    """One set a device. `backbone` is a copy of the published file, in place of a download."""
-    return Models(device, {"backbone": backbone} if backbone else {})
+def shipped_models(device: torch.device, **backbones: Path) -> Models:
+    """One set a device. `backbones` are copies of the published files, in place of downloads."""
+    return Models(device, backbones)

@@ -25,6 +25,7 @@ TRAINING = {
 BRANCHES = ("foreground", "background")
 TRANSLATORS = ("gloaming", "chen")
 CHEN = "chen"  # The kind of a file that holds Chen et al.'s translator.
+VGG = "vgg19"
 CHEN_TRAINING = (200_000, 2)
 # The least and the most of each numeric setting.
 LIMITS: dict[str, tuple[float, float]] = {
@@ -38,3 +39,12 @@ LIMITS: dict[str, tuple[float, float]] = {
     "window_share": (0, 1),
     "window_warmth": (0, 1),
 }
+STYLE_LOSSES = ("gram", "patches")
+STYLE_LIMITS: dict[str, tuple[float, float]] = {
+    "steps": (0, 5000),
+    "size": (64, 2048),
+    "style_weight": (0, 100),
+    "photorealism": (0, 100),
+}
+REGULARISER_LIMITS: dict[str, tuple[float, float]] = {"weight": (0, 10_000), "size": (64, 2048)}
+REGULARISER_WEIGHT, SOLVED_SIDE = 100.0, 700

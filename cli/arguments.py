@@ -4,7 +4,19 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 
 from .. import __version__
-from ..options import BLENDS, BRANCHES, PRESETS, SKY_SOURCES, TIMES, TRAINING, TRANSLATORS
+from ..options import (
+    BLENDS,
+    BRANCHES,
+    PRESETS,
+    REGULARISER_WEIGHT,
+    SKY_SOURCES,
+    SOLVED_SIDE,
+    STYLE_LOSSES,
+    TIMES,
+    TRAINING,
+    TRANSLATORS,
+    VGG,
+)
 
 _LOOK = f"a preset ({', '.join(PRESETS)}), a reference photo or a look file"
 
@@ -19,13 +31,19 @@ def build_parser() -> ArgumentParser:
         (_render, "render photos, or folders of them"),
         (_animate, "make a day-to-night animation of a photo"),
         (_look, "save the look of a reference or a preset, or a mix of two"),
+        (_lift, "put a small edit's light on the full-size photo"),
+        (_regularise, "make a stylised picture photoreal"),
+        (_regions, "make matched region maps of a photo and a reference"),
+        (_deep_photo, "give any photo a reference's style, by Deep Photo Style Transfer"),
         (_app, "start the app in a browser"),
         (_weights, "download and check all weights, for use offline"),
         (_convert, "import one of Chen et al.'s checkpoints"),
         (_train, "train a network on folders of photos"),
         (_evaluate, "score results, presets or the segmenter"),
     ):
-        command = commands.add_parser(add.__name__[1:], help=summary, description=summary)
+        name = add.__name__[1:].replace("_", "-")
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(module=name)
         add(command)
         if add not in (_weights, _convert):
             machine = command.add_argument_group("machine")
@@ -81,7 +99,7 @@ def _render(command: ArgumentParser) -> None:
     _output(command, "a file for one photo, or a folder")
     add("--format", choices=("jpg", "png", "tif", "webp", "avif"), help="of results in a folder")
     add("--layers", choices=("ora", "png"), help="also write layers: OpenRaster or 16-bit PNGs")
-    add("--keep-location", action="store_true", help="copy the photo's GPS data")
+    _location(command)
     add("--hour", type=float, help="0 is the photo, 1 golden hour, 2 blue hour, 3 night")
     _controls(command)
 
@@ -102,6 +120,64 @@ def _look(command: ArgumentParser) -> None:
     command.add_argument("--mix", metavar="LOOK", help="a second look")
     command.add_argument("--amount", type=float, default=0.5, help="of the second (default: 0.5)")
     _reference(command)
+
+
+def _two_pictures(command: ArgumentParser, other: str, output: str = "a picture file") -> None:
+    command.set_defaults(module="photoreal")
+    command.add_argument("photo", type=Path)
+    command.add_argument("other", type=Path, metavar=other)
+    _output(command, output)
+
+
+def _location(command: ArgumentParser) -> None:
+    command.add_argument("--keep-location", action="store_true", help="copy the photo's GPS data")
+
+
+def _solved_size(command: ArgumentParser) -> None:
+    help = f"the longest side that is worked on (default: {SOLVED_SIDE})"
+    command.add_argument("--size", type=int, default=SOLVED_SIDE, help=help)
+
+
+def _own_maps(command: ArgumentParser) -> None:
+    help = "your own maps, in the authors' nine colours"
+    names = ("PHOTO_MAP", "REFERENCE_MAP")
+    command.add_argument("--regions", type=Path, nargs=2, metavar=names, help=help)
+
+
+def _lift(command: ArgumentParser) -> None:
+    _two_pictures(command, "edit")
+    _location(command)
+    add = command.add_argument
+    add("--keep-sky", action="store_true", help="take the edit's own sky, clouds and all")
+    add("--sky-mask", type=Path, metavar="FILE", help="the same, under your matte; white is sky")
+    add("--no-align", action="store_true", help="do not correct the edit's shift and zoom")
+
+
+def _regularise(command: ArgumentParser) -> None:
+    _two_pictures(command, "stylised")
+    _location(command)
+    _solved_size(command)
+    help = f"higher is more like a photo (default: {REGULARISER_WEIGHT:g})"
+    command.add_argument("--weight", type=float, default=REGULARISER_WEIGHT, help=help)
+
+
+def _regions(command: ArgumentParser) -> None:
+    _two_pictures(command, "reference", "a folder for the two maps")
+    _own_maps(command)
+
+
+def _deep_photo(command: ArgumentParser) -> None:
+    _two_pictures(command, "reference")
+    _location(command)
+    _solved_size(command)
+    _own_maps(command)
+    add = command.add_argument
+    add("--loss", choices=STYLE_LOSSES, help="Gram matrices (default), or CNNMRF's patches")
+    add("--steps", type=int, help="0 matches colours alone (default: 200)")
+    add("--style-weight", type=float, help="higher is bolder (default: 1)")
+    add("--photorealism", type=float, help="higher is smoother light (default: 1)")
+    add("--seed", type=int, help="default: 0")
+    add(f"--{VGG}", type=Path, metavar="FILE", help="safetensors, in place of the ResNet-18")
 
 
 def _app(command: ArgumentParser) -> None:
@@ -157,5 +233,6 @@ def _evaluate(command: ArgumentParser) -> None:
     add("--save", type=Path, metavar="FOLDER", help="keep our results")
     add("--presets", type=Path, metavar="FOLDER", help="score the main presets on these photos")
     add("--scenes", type=Path, metavar="FOLDER", help="score the segmenter on labelled photos")
+    add("--styles", type=Path, metavar="FOLDER", help="score Deep Photo on the authors' examples")
     add("--window-prefix", default="spb_facades_boxes", help="the scenes that count for windows")
     add("--json", action="store_true", help="print JSON in place of tables")

@@ -3,7 +3,7 @@
 import os
 import shlex
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
@@ -15,15 +15,16 @@ from ..errors import GloamingError
 from ..files.reading import read_mask
 from ..looks.look import Look
 from ..models import Device, Models
-from ..options import BRANCHES
+from ..options import BRANCHES, VGG
 from ..pipeline import Settings
 
 _FILES = ("look", "sky", "sky_mask", "window_mask", "reference_mask")
-_WEIGHTS = ("weights", *BRANCHES, "reverse")
+_RENDERING = (*_FILES, "time", "invert_mask", "hour", *(field.name for field in fields(Settings)))
+_WEIGHTS = ("weights", *BRANCHES, VGG, "reverse")
 
 
 def models_of(arguments: Namespace, device: Device = None) -> Models:
-    own = {branch: getattr(arguments, branch, None) for branch in BRANCHES}
+    own = {name: getattr(arguments, name, None) for name in (*BRANCHES, VGG)}
     reverse = getattr(arguments, "reverse", False)
     return Models.from_folder(arguments.weights, device or arguments.device, reverse, **own)
 
@@ -47,15 +48,16 @@ def settings_of(arguments: Namespace) -> Settings:
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
-def recipe_of(arguments: Namespace) -> str:
+def recipe_of(
+    arguments: Namespace, inputs: Sequence[str] = ("PHOTO",), names: Iterable[str] = _RENDERING
+) -> str:
     """The command that repeats a result. Files go by name alone, as paths can be private."""
-    words = ["gloaming", "render", "PHOTO", "-o", "RESULT"]
-    names = [*_FILES, "time", "invert_mask", "hour", *_WEIGHTS, *(f.name for f in fields(Settings))]
-    for name in dict.fromkeys(names):
-        value = getattr(arguments, name)
+    words = ["gloaming", arguments.command, *inputs, "-o", "RESULT"]
+    for name in dict.fromkeys([*names, *_WEIGHTS]):
+        value = getattr(arguments, name, None)
         if value is not None and value is not False and value != "auto":
-            flag = "--" + name.replace("_", "-")
-            words += [flag] if value is True else [flag, Path(str(value)).name]
+            values = [] if value is True else value if isinstance(value, list) else [value]
+            words += ["--" + name.replace("_", "-"), *(Path(str(one)).name for one in values)]
     return f"{shlex.join(words)}  # version {__version__}"
 
 

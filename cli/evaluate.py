@@ -10,6 +10,7 @@ from torch import Tensor
 from ..api import resolve_look
 from ..errors import GloamingError
 from ..evaluation import scoring
+from ..evaluation.styles import score_example
 from ..files.labels import photos_in
 from ..files.photo import Photo
 from ..files.writing import write_photo
@@ -21,8 +22,8 @@ from .common import models_of
 
 
 def run(arguments: Namespace) -> int:
-    if not (arguments.pairs or arguments.presets or arguments.scenes):
-        raise GloamingError("Give a CSV of pairs, --presets FOLDER or --scenes FOLDER.")
+    if not (arguments.pairs or arguments.presets or arguments.scenes or arguments.styles):
+        raise GloamingError("Give a CSV of pairs, or a folder for --presets, --scenes or --styles.")
     models = models_of(arguments)
     report = _pairs(arguments, models) if arguments.pairs else {}
     if arguments.presets:
@@ -35,8 +36,16 @@ def run(arguments: Namespace) -> int:
         report["segmenter"] = scoring.score_scenes(
             photos_in(arguments.scenes), arguments.window_prefix, models
         )
+    for folder in sorted(arguments.styles.glob("*/")) if arguments.styles else ():
+        keep = partial(_keep, arguments.save, Path("deep-photo", folder.name))
+        report[f"example {folder.name}"] = score_example(folder, models, keep)
     print(json.dumps(report, indent=2) if arguments.json else _tables(report))
     return 0
+
+
+def _keep(folder: Path | None, name: Path, result: Tensor) -> None:
+    if folder:
+        write_photo(Photo(result.cpu()), folder / f"{name}.png")
 
 
 def _pairs(arguments: Namespace, models: Models) -> dict[str, scoring.Scores]:
@@ -48,8 +57,7 @@ def _pairs(arguments: Namespace, models: Models) -> dict[str, scoring.Scores]:
 
     def ours(blend: str, pair: scoring.Pair, shot: Shot) -> Tensor:
         result = shot.render(look_of(pair.reference), Settings(blend=blend))
-        if arguments.save:
-            write_photo(Photo(result.cpu()), arguments.save / blend / f"{Path(pair.id).name}.png")
+        _keep(arguments.save, Path(blend, Path(pair.id).name), result)
         return result
 
     methods: dict[str, scoring.Method] = {
@@ -66,6 +74,6 @@ def _tables(report: dict[str, scoring.Scores]) -> str:
     for name, scores in report.items():
         if list(scores) != columns:
             columns = list(scores)
-            lines += ["", " " * width + "".join(f"{column:>12}" for column in columns)]
-        lines.append(f"{name:{width}}" + "".join(f"{value:12.3f}" for value in scores.values()))
+            lines += ["", " " * width + "".join(f"{column:>14}" for column in columns)]
+        lines.append(f"{name:{width}}" + "".join(f"{value:14.3f}" for value in scores.values()))
     return "\n".join(lines[1:])

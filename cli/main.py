@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with gpu_memory_errors():
-            return int(importlib.import_module(f".{arguments.command}", __package__).run(arguments))
+            return int(importlib.import_module(f".{arguments.module}", __package__).run(arguments))
     except (GloamingError, OSError) as error:
         print(complaint(error), file=sys.stderr)
         return 1

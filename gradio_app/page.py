@@ -14,6 +14,7 @@ from ..errors import GloamingError
 from ..models import Models, gpu_memory_errors
 from ..nodes import looks, stages
 from ..nodes.base import Node
+from ..nodes.photoreal import GloamingLift
 from ..options import PRESETS, TIMES
 from .graph import LOOKS_OWN, Controls
 from .studio import FORMATS, Studio
@@ -126,6 +127,15 @@ class Page:
                 label="Photos to give this look", file_count="multiple", elem_id="many"
             )
             self.render_many = gr.Button("Render all into a zip", variant="primary")
+        with gr.Tab("Lift an edit"):
+            self.edit = gr.File(
+                label="A small edit of the photo, from any tool", height=130, elem_id="edit"
+            )
+            self.keep_sky = _widget(GloamingLift, "keep_sky", "Keep the edit's sky", False)
+            self.lifted = gr.ImageSlider(
+                show_label=False, interactive=False, max_height=460, format="png", elem_id="lifted"
+            )
+            self.download_lift = gr.Button("Download the lifted photo", variant="primary")
 
     def _add(self, name: str, node: type[Node], socket: str, label: str, info: bool = True) -> None:
         self.controls[name] = _widget(node, socket, label, getattr(Controls, name), info)
@@ -227,7 +237,12 @@ class Page:
 
         refresh = self._on(preview, outputs=[self.result, self.stages])
         thumbnails = self._on(
-            lambda s, _: gr.update(value=s.thumbnails(), visible=True), (), [self.presets]
+            # Chen et al.'s translators take no light from a preset.
+            lambda s, _: (
+                gr.skip() if s.models.chen else gr.update(value=s.thumbnails(), visible=True)
+            ),
+            (),
+            [self.presets],
         )
         opened = self.photo.upload(
             **self._on(lambda studio, _, path: studio.open(path), [self.photo])
@@ -255,6 +270,13 @@ class Page:
             changed.success(**refresh)
         for tab, shown in ((self.stages_tab, True), (self.result_tab, False)):
             tab.select(**self._on(partial(show_stages, shown), outputs=[self.stages]))
+        lift = self._on(
+            lambda studio, _, path, sky: studio.preview_lift(path, sky) if path else None,
+            [self.edit, self.keep_sky],
+            [self.lifted],
+        )
+        gr.on([self.edit.change, self.keep_sky.input], **lift)
+        opened.success(**lift)
         overlay = self._on(lambda studio, _, mask: studio.overlay(mask), [self.mask], [self.editor])
         gr.on([self.masks_tab.select, self.mask.input], **overlay)
 
@@ -278,6 +300,11 @@ class Page:
         offer(self.save_look, lambda studio, controls: [studio.save_look(controls)])
         offer(
             self.animate, lambda studio, controls: [studio.animation(controls, gr.Progress().tqdm)]
+        )
+        offer(
+            self.download_lift,
+            lambda studio, _, *choices: [studio.download_lift(*choices)],
+            [self.edit, self.keep_sky, self.format],
         )
         offer(self.export, Studio.workflow)
 

@@ -24,6 +24,7 @@ from ..imaging.pixels import limited, shrink
 from ..looks.look import SUFFIX, Look
 from ..models import Models
 from ..nodes.looks import GloamingReferenceLook
+from ..nodes.photoreal import GloamingLift
 from ..options import PRESETS, TIMES
 from .graph import Controls, Runner, build_graph, numbered
 
@@ -213,6 +214,28 @@ class Studio:
                     archive.write(result, name)
                     result.unlink()
         return archive_path, faults
+
+    def _lifted(self, loaded: dict[str, Any], path: str | None, keep_sky: bool) -> Tensor:
+        if not path:
+            raise GloamingError("Add an edit of the photo first.")
+        lifted: Tensor = GloamingLift().execute(
+            image=loaded["photo"],
+            edit=_batch(_read(path).pixels),
+            keep_sky=keep_sky,
+            sky_mask=loaded.get("sky_mask") if keep_sky else None,
+            models=self.models,
+        )[0]
+        return lifted
+
+    def preview_lift(self, path: str, keep_sky: bool) -> tuple[Image.Image, Image.Image]:
+        return self._stage("photo", Controls()), _shown(self._lifted(self._loaded, path, keep_sky))
+
+    def download_lift(self, path: str | None, keep_sky: bool, kind: str) -> Path:
+        loaded = self._at_full_size(self.photo, Runner(models=self.models), painted=keep_sky)
+        pixels = with_depth(self._lifted(loaded, path, keep_sky)[0].cpu(), self.photo.pixels.dtype)
+        result = self._path(f"-lifted{FORMATS[kind]}")
+        write_photo(self.photo.showing(pixels), result, "gloaming app, lifting an edit")
+        return result
 
     def save_look(self, controls: Controls) -> Path:
         path = self._path(f"-look{SUFFIX}")

@@ -10,27 +10,42 @@ from torch import Tensor
 from .filters import blur, fill
 from .resize import resize, size_of
 
-_RIDGE = 2e-3  # Colour variance below this is too little to tell a slope from.
 
-
-def fit_affine(source: Tensor, target: Tensor, weight: Tensor, sigma: float = 1.5) -> Tensor:
+def fit_affine(
+    source: Tensor,
+    target: Tensor,
+    weight: Tensor,
+    sigma: float = 1.5,
+    ridge: float = 2e-3,
+    doubt: float = 0.0,
+) -> Tensor:
     """The models that take `source` to `target` around each pixel, at half their size.
 
     Where the source is flat, the slopes fall back on a plain gain and not on zero, so that
-    detail too fine for `source` keeps its contrast.
+    detail too fine for `source` keeps its contrast. Flat is a variance under `ridge`, plus
+    `doubt` times what no model explains: texture that was redrawn would otherwise be wiped out.
     """
     half = ((source.shape[2] + 1) // 2, (source.shape[3] + 1) // 2)
     both = torch.cat([source, target], 1)
     products = (both[:, :, None] * source[:, None]).flatten(1, 2)
     weight = weight + 1e-4
-    sums = blur(resize(torch.cat([both * weight, products * weight, weight], 1), half), sigma)
-    means, moments, _ = (sums / sums[:, -1:])[0].split([6, 18, 1])
+    energy = target.square().sum(1, keepdim=True)
+    sums = torch.cat([both, products, energy, torch.ones_like(weight)], 1) * weight
+    sums = blur(resize(sums, half), sigma)
+    means, moments, energy, _ = (sums / sums[:, -1:])[0].split([6, 18, 1, 1])
     covariance = moments.unflatten(0, (6, 3)) - means[:, None] * means[None, :3]
     identity = torch.eye(3, device=source.device)[..., None, None]
     gain = (means[3:] + 0.02) / (means[:3] + 0.02)
-    inverse = _inverse(covariance[:3] + _RIDGE * identity)
-    cross = covariance[3:] + _RIDGE * identity * gain
-    slopes = (cross[:, :, None] * inverse[None]).sum(1)
+
+    def solve(ridge: float | Tensor) -> Tensor:
+        inverse = _inverse(covariance[:3] + ridge * identity)
+        cross: Tensor = covariance[3:] + ridge * identity * gain
+        return (cross[:, :, None] * inverse[None]).sum(1)
+
+    slopes = solve(ridge)
+    if doubt:
+        missed = energy[0] - means[3:].square().sum(0) - (slopes * covariance[3:]).sum((0, 1))
+        slopes = solve(ridge + doubt * missed.clamp_min(0) / (gain.square().mean(0) + 0.1))
     offsets = means[3:] - (slopes * means[None, :3]).sum(1)
     models = torch.cat([slopes, offsets[:, None]], 1).flatten(0, 1)[None]
     known = (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
@@ -64,6 +79,29 @@ def smooth_models(models: Tensor, guide: Tensor, radius: int = 2, edge: float = 
             weights += weight
         models = total / weights
     return models
+
+
+def upsample_models(models: Tensor, guide: Tensor, fine: Tensor, edge: float = 0.1) -> Tensor:
+    """Joint bilateral upsampling (Kopf et al. 2007): each pixel of `fine` takes the models of
+    those among its four neighbours in `guide` that have its colour."""
+    neighbours = []
+    for small, large in zip(size_of(guide), size_of(fine), strict=True):
+        at = (torch.arange(large, device=fine.device) + 0.5) * (small / large) - 0.5
+        before, past = at.floor().long(), at - at.floor()
+        neighbours.append(
+            [(before.clamp_min(0), 1 - past), ((before + 1).clamp(max=small - 1), past)]
+        )
+    both = torch.cat([guide, models], 1)
+    total, weights = fine.new_zeros(1, 12, *size_of(fine)), torch.zeros_like(fine[:, :1])
+    for columns, across in neighbours[1]:
+        wide = both[..., columns]
+        for rows, down in neighbours[0]:
+            near = wide.index_select(2, rows)
+            unlike = (near[:, :3] - fine).square_().sum(1, keepdim=True) / (2 * edge**2)
+            weight = (unlike.clamp_(max=8).neg_().exp_()).mul_(down[:, None] * across)
+            total.addcmul_(near[:, 3:], weight)
+            weights += weight
+    return total.div_(weights)
 
 
 def apply_affine(models: Tensor, image: Tensor, coverage: Tensor | None = None) -> Tensor:

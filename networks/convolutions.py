@@ -78,7 +78,7 @@ class UpsamplingConv(MirroredConv):
         weight = torch.einsum("oiyx,pyv,qxu->pqoivu", self.weight, taps, taps).flatten(0, 2)
         bias = None if self.bias is None else self.bias.repeat(4)
         phases = _convolve(F.pad(features, [1] * 4, mode="replicate"), weight, bias)
-        phases = phases.unflatten(1, (2, 2, -1)).permute(0, 4, 1, 5, 2, 3)
+        phases = torch.unflatten(phases, 1, (2, 2, -1)).permute(0, 4, 1, 5, 2, 3)
         result = phases.reshape(count, 2 * height, 2 * width, -1).permute(0, 3, 1, 2)
         # No padding of the coarse picture gives the fine one's mirror in the outermost pixels.
         for axis in (2, 3):

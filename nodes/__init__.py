@@ -1,6 +1,6 @@
 """The ComfyUI nodes: thin shells over the library."""
 
-from . import looks, render, stages
+from . import looks, photoreal, render, stages
 from .base import Node
 
 _NODES: tuple[type[Node], ...] = (
@@ -18,6 +18,10 @@ _NODES: tuple[type[Node], ...] = (
     looks.GloamingSaveLook,
     looks.GloamingLoadLook,
     looks.GloamingLoadWeights,
+    photoreal.GloamingLift,
+    photoreal.GloamingRegularise,
+    photoreal.GloamingMatchRegions,
+    photoreal.GloamingDeepPhoto,
 )
 
 NODE_CLASS_MAPPINGS = {node.__name__: node for node in _NODES}

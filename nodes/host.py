@@ -71,11 +71,11 @@ def ready(models: Models | None) -> Models:
 
 def models_with(files: dict[str, Path], reverse: bool = False) -> Models:
     """A backbone in the weights folder spares the download."""
-    name = entry_for("backbone").file
-    backbone = {"backbone": path_of(WEIGHTS, name)} if name in files_in(WEIGHTS) else {}
+    names = {key: entry_for(key).file for key in ("backbone", "style_backbone")}
+    copies = {key: path_of(WEIGHTS, n) for key, n in names.items() if n in files_in(WEIGHTS)}
     if files or reverse:
-        return Models(device(), files | backbone, reverse)
-    return shipped_models(device(), backbone.get("backbone"))
+        return Models(device(), files | copies, reverse)
+    return shipped_models(device(), **copies)
 
 
 @contextmanager

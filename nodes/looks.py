@@ -9,7 +9,7 @@ from torch import Tensor
 from ..looks.look import SUFFIX, Look
 from ..looks.presets import preset as preset_look
 from ..models import Models
-from ..options import TIMES
+from ..options import TIMES, VGG
 from ..pipeline import Settings, look_from
 from ..stages.picture import Picture
 from ..timeline import at_hour
@@ -134,16 +134,17 @@ class GloamingLoadWeights(Node):
     translators from `gloaming convert`. Without this node, the shipped weights are used."""
 
     TITLE = "Load Weights"
-    OUTPUTS = {"models": (sockets.MODELS, "For Render, Segment and Look from Reference.")}
+    OUTPUTS = {"models": (sockets.MODELS, "For every node that has a models input.")}
 
     @classmethod
     def INPUT_TYPES(cls) -> dict[str, dict[str, Socket]]:
         files = [SHIPPED, *host.files_in(host.WEIGHTS)]
         names = ("segmenter", "matte", "glass", "foreground", "background", "clock")
         reverse = switch("Runs Chen et al.'s translators from dusk to day.")
+        vgg = choice(files, "A VGG-19 for Deep Photo Style, in place of the shipped ResNet-18.")
         return {
             "required": {n: choice(files, f"A file from `gloaming train {n}`.") for n in names},
-            "optional": {"reverse": reverse},
+            "optional": {"reverse": reverse, VGG: vgg},
         }
 
     @classmethod

@@ -11,6 +11,7 @@ from ..imaging.resize import resize
 from ..looks.look import Look
 from ..models import Models
 from ..options import BLENDS, LIMITS, SKY_SOURCES
+from ..photoreal.regions import labels_of, painted
 from ..pipeline import Settings, Shot, blend
 from ..stages.background import place_sky, translate_background
 from ..stages.foreground import translate_foreground
@@ -20,9 +21,6 @@ from . import host, sockets
 from .base import Node
 from .batches import as_image, each, masks, pictures, stacked, with_alpha
 from .sockets import choice, link, number, switch, whole
-
-# The class map's colours, in the order of SceneClass.
-_PALETTE = ((0, 0, 1), (1, 0, 0), (0, 1, 0), (0, 1, 1), (1, 1, 0), (1, 0, 1), (1, 1, 1))
 
 
 class GloamingSegment(Node):
@@ -56,14 +54,8 @@ class GloamingSegment(Node):
             tuple(shots),
             stacked([shot.matte[..., 0] / 255 for shot in shots]),
             stacked([resize(shot.scene.windows, shot.picture.size)[0, 0] for shot in shots]),
-            stacked([_class_map(shot) for shot in shots]),
+            stacked([painted(labels_of(shot.scene)) / 255 for shot in shots]),
         )
-
-
-def _class_map(shot: Shot) -> Tensor:
-    sky = shot.scene.sky[0, 0]
-    numbers = resize(shot.scene.classes, (sky.shape[0], sky.shape[1]))[0].max(0).indices
-    return sky.new_tensor(_PALETTE)[numbers * (sky < 0.5)]
 
 
 class GloamingTranslateForeground(Node):

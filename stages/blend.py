@@ -21,8 +21,16 @@ def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tenso
     foreground = resize(foreground, size_of(photo))
     solid = 1 - dilate(small_matte, 1)
     models = fit_affine(photo, foreground, solid)
-    models = _with_lights(models, photo, foreground, solid)
-    old_sky = _old_sky(photo, small_matte)
+    return composite(
+        picture, _with_lights(models, photo, foreground, solid), sky, matte, small_matte
+    )
+
+
+def composite(
+    picture: Picture, models: Tensor, sky: Tensor, matte: Tensor, small_matte: Tensor
+) -> Layer:
+    """The photo under affine `models`, with `sky` in place of its own."""
+    old_sky = _old_sky(picture.working, resize(small_matte, size_of(picture.working)))
     grain = _grain(picture, matte)
 
     def layer(rows: slice, strip: Tensor) -> Tensor:

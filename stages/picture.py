@@ -46,12 +46,15 @@ class Picture:
         """The photo where edges and windows are found: its own size, up to 1.6 megapixels."""
         large = self.size[0] * self.size[1] > DETAIL_PIXELS
         size = fit_area(self.size, DETAIL_PIXELS) if large else self.size
-        return shrink(self.pixels, size, self.device)
+        return self.at(size)
 
     @cached_property
     def working(self) -> Tensor:
         """The photo as the networks see it, at a size that depends on its shape alone."""
         return resize(self.detail, scaled(self.grid, CELL))
+
+    def at(self, size: Size) -> Tensor:
+        return shrink(self.pixels, size, self.device)
 
     def to(self, device: torch.device) -> "Picture":
         """The picture on another device, with the smaller copies that it has made."""

@@ -14,6 +14,10 @@ def difference(first, second):
     return np.abs(np.asarray(first, float) - np.asarray(second, float))
 
 
+def psnr(first, second):
+    return 10 * np.log10(255**2 / max(1e-9, (difference(first, second) ** 2).mean()))
+
+
 def grey(image):
     return np.asarray(image, float)[..., :3] @ [0.299, 0.587, 0.114]
 

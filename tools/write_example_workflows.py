@@ -49,6 +49,30 @@ EXAMPLES = {
         own=node("LoadImage", image="sky.jpg"),
         **stages("golden-rose", {"sky_mask": ["mask", 0]}, {"sky_image": ["own", 0]}),
     ),
+    # Any editor can take the place of Scale and Render.
+    "Lift an edit": saved(
+        small=node("ImageScaleBy", image=PHOTO, upscale_method="area", scale_by=0.5),
+        edit=ours("Render", image=["small", 0], preset="blue-violet"),
+        lift=ours("Lift", image=PHOTO, edit=["edit", 0], keep_sky=True),
+    ),
+    "Make photoreal": saved(
+        dusk=ours("Render", image=PHOTO, preset="golden-amber"),
+        poster=node("ImageQuantize", image=["dusk", 0], colors=12, dither="none"),
+        real=ours("Regularise", image=PHOTO, stylised=["poster", 0]),
+    ),
+    "Deep photo style with regions": saved(
+        reference=ours("Render", image=PHOTO, preset="blue-cobalt"),
+        regions=ours("MatchRegions", image=PHOTO, reference=["reference", 0]),
+        style=ours(
+            "DeepPhoto",
+            image=PHOTO,
+            reference=["reference", 0],
+            photo_regions=["regions", 0],
+            reference_regions=["regions", 1],
+            steps=60,
+            size=400,
+        ),
+    ),
     "Day to night frames": saved(frames=ours("DayToNight", image=PHOTO))
     | {
         "save": node(

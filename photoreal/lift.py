@@ -1,0 +1,68 @@
+"""Putting a small edit's light on the full-size photo (sections 5 and 6 of the supplement)."""
+
+import torch
+from torch import Tensor
+
+from ..errors import GloamingError
+from ..imaging.affine import apply_affine, fit_affine, upsample_models
+from ..imaging.filters import blur, dilate, erode, fill, smoothstep
+from ..imaging.pixels import enlarge_rows, shrink
+from ..imaging.resize import Size, fit_area, resize, size_of
+from ..stages.blend import composite
+from ..stages.picture import Layer, Picture
+from .align import align
+
+MOST_EDIT_PIXELS = 1_100_000  # Light has no finer detail than this, and noise has.
+_MOST_STRETCH = 1.15  # Editors round a photo's shape to one of a few.
+
+
+def size_within(picture: Picture, area: float) -> Size:
+    small = picture.size[0] * picture.size[1] <= area
+    return picture.size if small else fit_area(picture.size, area)
+
+
+def require_same_shape(picture: Picture, other: Tensor, name: str) -> None:
+    (height, width), (tall, wide) = picture.size, other.shape[:2]
+    if not 1 / _MOST_STRETCH < height * wide / (width * tall) < _MOST_STRETCH:
+        raise GloamingError(
+            f"The {name} is {wide}x{tall} and its photo {width}x{height}, which is another shape. "
+            "Crop or turn the photo to match."
+        )
+
+
+def lift_edit(
+    picture: Picture, edit: Tensor, matte: Tensor | None = None, realign: bool = True
+) -> Layer:
+    """The photo in the colours of `edit`, pixels of any size. Under a `matte`, the edit's sky."""
+    area = edit.shape[0] * edit.shape[1]
+    own_size = area <= min(MOST_EDIT_PIXELS, picture.size[0] * picture.size[1])
+    size = size_of(edit[..., 0]) if own_size else size_within(picture, MOST_EDIT_PIXELS)
+    photo, target = picture.at(size), shrink(edit, size, picture.device)
+    target, known = align(target, photo) if realign else (target, torch.ones_like(photo[:, :1]))
+    if matte is None:
+        return _under(picture, _models(photo, target, known))
+    sky = shrink(matte, size, picture.device)
+    models = _models(photo, target, known * (1 - dilate(sky, 1)))
+    # The editor's skyline is a pixel or two from the photo's, and must not show beside it.
+    clear = erode(smoothstep(sky, 0.9, 1), 2) + 1e-4 * sky**4
+    return composite(picture, models, fill(target, clear), matte, sky)
+
+
+def lifted(picture: Picture, photo: Tensor, target: Tensor) -> Layer:
+    """The change from a small `photo` to a `target` that is photoreal already, at full size."""
+    return _under(picture, _models(photo, target, torch.ones_like(photo[:, :1]), doubt=0))
+
+
+def _under(picture: Picture, models: Tensor) -> Layer:
+    return lambda rows, strip: apply_affine(enlarge_rows(models, picture.size, rows), strip)
+
+
+def _models(photo: Tensor, target: Tensor, weight: Tensor, doubt: float = 4.0) -> Tensor:
+    coarse = fit_affine(photo, target, weight, sigma=1.0, ridge=1e-4, doubt=doubt)
+    models = upsample_models(coarse, resize(photo, size_of(coarse)), photo)
+    # A lamp that the editor lit is brighter than anything near it; a redrawn edge is not.
+    fitted = apply_affine(models, photo)
+    unexplained = (target - dilate(fitted, 2)).amax(1, keepdim=True)
+    lamps = blur(dilate(smoothstep(unexplained, 0.08, 0.2), 1), 1) * weight
+    models[:, 3::4] += (target - fitted).clamp_min(0) * lamps
+    return models
