@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -93,6 +92,7 @@ class Shot:
         self.picture = Picture(pixels, models.device)
         self.scene, self.matte = segment(self.picture, models, sky_mask)
         self.window_mask = window_mask
+        self._panes: list[tuple[Tensor | None, Panes]] = []  # Shared with copies on other devices.
 
     def to(self, device: torch.device) -> "Shot":
         if device == self.picture.device:
@@ -102,17 +102,21 @@ class Shot:
         moved.matte = self.matte.to(device)
         return moved
 
-    @cached_property
-    def panes(self) -> Panes:
-        return self._find_panes(self.window_mask)
+    def panes(self, mask: Tensor | None = None) -> Panes:
+        """Those of `mask`, or else of the shot's own windows. The last answer is kept."""
+        mask = self.window_mask if mask is None else mask
+        for known, panes in self._panes:
+            if known is mask or (known is not None and mask is not None and known.equal(mask)):
+                return panes
+        panes = find_panes(self.picture, self.scene, self.models.glass, mask)
+        self._panes[:] = [(mask, panes)]
+        return panes
 
-    def _find_panes(self, mask: Tensor | None) -> Panes:
-        return find_panes(self.picture, self.scene, self.models.glass, mask)
-
-    def foreground(self, look: Look, settings: Settings) -> Tensor:
-        return translate_foreground(
-            self.scene, look, self.models, settings.seed, settings.lamps, settings.exposure
-        )
+    def foreground(self, look: Look, settings: Settings, sky: Tensor | None = None) -> Tensor:
+        """`sky` spares making the background again, for water and glass to mirror."""
+        sky = self.background(look, settings) if sky is None else sky
+        controls = (settings.seed, settings.lamps, settings.exposure)
+        return translate_foreground(self.scene, look, self.models, *controls, sky)
 
     def background(self, look: Look, settings: Settings) -> Tensor:
         placing = (settings.sky_shift, settings.sky_flip)
@@ -130,13 +134,15 @@ class Shot:
         none_lit = look.windows[1] == 0 or "foreground" in self.models.chen
         if amount == 0 or (share is None and none_lit):
             return base  # Without the cost of finding the panes.
-        panes = self.panes if mask is None else self._find_panes(mask)
+        panes = self.panes(mask)
         return light_windows(self.picture, base, panes, look, amount, share, warmth, settings.seed)
 
     def render(self, look: Look, settings: Settings) -> Tensor:
         """The result, stored as the photo is, on the models' device."""
         if settings.strength == 0:
             return self.picture.pixels.clone()
-        translations = self.foreground(look, settings), self.background(look, settings)
-        joined = blend(self.picture, *translations, self.matte, settings)
+        sky = self.background(look, settings)
+        joined = blend(
+            self.picture, self.foreground(look, settings, sky), sky, self.matte, settings
+        )
         return self.picture.render(self.lit(joined, look, settings))

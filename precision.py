@@ -1,7 +1,7 @@
-"""Half precision for the large networks, where the hardware has it."""
+"""The default, tuned path, and the plain float32 one that it is held to."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 import torch
@@ -9,19 +9,17 @@ import torch
 _plain: ContextVar[bool] = ContextVar("plain", default=False)
 
 
-def half_type(device: torch.device) -> torch.dtype | None:
-    if device.type == "cuda":
-        return torch.float16
-    # Without these instructions, bfloat16 is slower than float32.
-    return (
-        torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
-    )
+def reduced(device: torch.device, coarse: bool = False) -> AbstractContextManager[object]:
+    """Within it, a CUDA GPU convolves and multiplies in float16.
 
-
-def reduced(device: torch.device) -> torch.autocast:
-    """Within it, convolutions and matrix products run at half precision."""
-    dtype = None if _plain.get() else half_type(device)
-    return torch.autocast(device.type if dtype else "cpu", dtype, enabled=dtype is not None)
+    If `coarse` will do, a CPU with matrix units does so in bfloat16. It will not do for the
+    segmenter, where it changes which windows are lit.
+    """
+    if device.type == "cuda" and not is_plain():
+        return torch.autocast("cuda", torch.float16)
+    if coarse and device.type == "cpu" and torch.cpu._is_amx_tile_supported() and not is_plain():
+        return torch.autocast("cpu", torch.bfloat16)
+    return nullcontext()
 
 
 def is_plain() -> bool:
@@ -30,9 +28,10 @@ def is_plain() -> bool:
 
 @contextmanager
 def plain() -> Iterator[None]:
-    """Float32 and no shortcuts: what the tests and the benchmark compare the default with."""
+    """Float32 and no shortcuts, for the tests and the benchmark to compare with."""
     token = _plain.set(True)
     try:
-        yield
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            yield
     finally:
         _plain.reset(token)

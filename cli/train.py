@@ -37,30 +37,29 @@ from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.renders import write_renders
 from ..training.segmenter import SegmenterRecipe
+from ..training.towers import write_towers
 
 
 def run(arguments: Namespace) -> int:
     with join_cluster(choose_device(arguments.device)) as cluster:
-        job, chen = _Job(arguments, cluster), _chen_setup(arguments)
-        if arguments.network in ("clock", "judge"):
-            path = job.fit_classifier(arguments.network)
+        if arguments.network in TRAINING:
+            path = train(*prepare(arguments, cluster), arguments.output, cluster)
         else:
-            steps, batch = CHEN_TRAINING if chen else TRAINING[arguments.network]
-            steps, batch = arguments.steps or steps, arguments.batch or batch
-            for name, value in (
-                ("steps", steps),
-                ("batch", batch),
-                ("save-every", arguments.save_every),
-            ):
-                require_range(f"--{name}", value, 1, 1e9)
-            schedule = Schedule(steps, batch, arguments.seed, arguments.save_every)
-            recipe = (
-                job.chen_recipe(chen, arguments.masks) if chen else job.recipe(arguments.network)
-            )
-            path = train(recipe, schedule, arguments.output, cluster)
+            _chen_setup(arguments)  # It refuses that network's options.
+            path = _Job(arguments, cluster).fit_classifier(arguments.network)
         if cluster.rank == 0:
             print(f"Wrote {path}. Use it with --weights {arguments.output}")
     return 0
+
+
+def prepare(arguments: Namespace, cluster: Cluster) -> tuple[Callable[[], Recipe], Schedule]:
+    job, chen = _Job(arguments, cluster), _chen_setup(arguments)
+    steps, batch = CHEN_TRAINING if chen else TRAINING[arguments.network]
+    steps, batch = arguments.steps or steps, arguments.batch or batch
+    for name, value in (("steps", steps), ("batch", batch), ("save-every", arguments.save_every)):
+        require_range(f"--{name}", value, 1, 1e9)
+    recipe = job.chen_recipe(chen, arguments.masks) if chen else job.recipe(arguments.network)
+    return recipe, Schedule(steps, batch, arguments.seed, arguments.save_every)
 
 
 def _chen_setup(arguments: Namespace) -> ChenSetup | None:
@@ -100,7 +99,10 @@ class _Job:
         if name == "glass":
             return lambda: GlassRecipe(labelled, self.cluster.device)
         facades = list(filter(has_all_windows, labelled))
-        labelled += write_renders(self.output / "renders", len(labelled) // 18)
+        count = len(labelled) // 18
+        # Under torchrun, each process writes the same files, whole.
+        labelled += write_towers(self.output / "towers", labelled, count)
+        labelled += write_renders(self.output / "renders", count)
         self._cache(labelled)
         # Labelled facades are seen from afar, and users' houses from close by.
         close = FeatureCache(self.output / "features-close", zoom=2)

@@ -61,6 +61,7 @@ def build_graph(controls: Controls, preset: str, files: set[str]) -> Graph:
             exposure=c.exposure,
             lamps=c.lamps,
             seed=seed,
+            sky=["background", 0],
         ),
         "background": node(
             "GloamingTranslateBackground",

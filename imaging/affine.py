@@ -3,12 +3,14 @@
 A field of models is [1, 12, H, W]: for each output channel, three slopes and an offset.
 """
 
+from itertools import chain
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .filters import blur, fill
-from .resize import resize, size_of
+from .resize import halved, resize, size_of
 
 
 def fit_affine(
@@ -25,13 +27,13 @@ def fit_affine(
     detail too fine for `source` keeps its contrast. Flat is a variance under `ridge`, plus
     `doubt` times what no model explains: texture that was redrawn would otherwise be wiped out.
     """
-    half = ((source.shape[2] + 1) // 2, (source.shape[3] + 1) // 2)
-    both = torch.cat([source, target], 1)
-    products = (both[:, :, None] * source[:, None]).flatten(1, 2)
-    weight = weight + 1e-4
-    energy = target.square().sum(1, keepdim=True)
-    sums = torch.cat([both, products, energy, torch.ones_like(weight)], 1) * weight
-    sums = blur(resize(sums, half), sigma)
+    # A plane at a time, so that no stack of 26 is ever held at the whole size.
+    weight, planes = weight + 1e-4, [*source.split(1, 1), *target.split(1, 1)]
+    weighted = [plane * weight for plane in planes]
+    products = (first * second for first in weighted for second in planes[:3])
+    energy = target.square().sum(1, keepdim=True) * weight
+    sums = torch.cat([halved(p) for p in chain(weighted, products, [energy, weight])], 1)
+    sums = blur(sums, sigma)
     means, moments, energy, _ = (sums / sums[:, -1:])[0].split([6, 18, 1, 1])
     covariance = moments.unflatten(0, (6, 3)) - means[:, None] * means[None, :3]
     identity = torch.eye(3, device=source.device)[..., None, None]
@@ -49,7 +51,7 @@ def fit_affine(
     offsets = means[3:] - (slopes * means[None, :3]).sum(1)
     models = torch.cat([slopes, offsets[:, None]], 1).flatten(0, 1)[None]
     known = (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
-    return smooth_models(fill(models, known) if known.any() else models, resize(source, half))
+    return smooth_models(fill(models, known) if known.any() else models, halved(source))
 
 
 def _inverse(matrix: Tensor) -> Tensor:

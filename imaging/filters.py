@@ -1,9 +1,9 @@
 """Blurs, morphology and hole filling. Borders repeat the edge pixel."""
 
 import math
+from collections.abc import Callable, Iterator
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .resize import resize, size_of
@@ -11,14 +11,19 @@ from .resize import resize, size_of
 
 def smoothstep(value: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """Rise smoothly from 0 at `low` to 1 at `high`."""
-    ramp = ((value - low) / (high - low)).clamp(0, 1)
-    return ramp * ramp * (3 - 2 * ramp)
+    ramp = (value - low).div_(high - low).clamp_(0, 1)
+    return torch.rsub(ramp, 3, alpha=2) * ramp * ramp
 
 
-def _shifted(image: Tensor, axis: int, radius: int) -> list[Tensor]:
-    padding = (radius, radius, 0, 0) if axis == 3 else (0, 0, radius, radius)
-    padded = F.pad(image, padding, mode="replicate")
-    return [padded.narrow(axis, start, image.shape[axis]) for start in range(2 * radius + 1)]
+def _neighbours(
+    total: Tensor, image: Tensor, axis: int, step: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Views of `total`, each with what lies `step` before or after it in `image`, unpadded."""
+    length = image.shape[axis]
+    step = min(step, length)
+    for near, far, border, edge in ((0, step, length - step, length - 1), (step, 0, 0, 0)):
+        yield total.narrow(axis, near, length - step), image.narrow(axis, far, length - step)
+        yield total.narrow(axis, border, step), image.narrow(axis, edge, 1)
 
 
 def blur(image: Tensor, sigma: float) -> Tensor:
@@ -30,29 +35,39 @@ def blur(image: Tensor, sigma: float) -> Tensor:
         # Shrinking and enlarging each add a variance of 1/6 of a small pixel.
         return resize(blur(small, math.sqrt(1.4**2 - 1 / 3)), (height, width))
     radius = math.ceil(3 * sigma)
-    taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(-radius, radius + 1)]
+    taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(radius + 1)]
+    taps = [tap / (2 * sum(taps) - 1) for tap in taps]
     for axis in (2, 3):
-        total = torch.zeros_like(image)
-        for tap, shifted in zip(taps, _shifted(image, axis, radius), strict=True):
-            total.add_(shifted, alpha=tap / sum(taps))
+        total = image * taps[0]
+        for step in range(1, radius + 1):
+            for part, shifted in _neighbours(total, image, axis, step):
+                part.add_(shifted, alpha=taps[step])
         image = total
     return image
 
 
 def dilate(image: Tensor, radius: int) -> Tensor:
-    """The maximum over a square, in steps that triple in reach."""
-    reached = 0
-    while reached < radius:
-        step = min(2 * reached + 1, radius - reached)
-        for axis in (2, 3):
-            before, here, after = _shifted(image, axis, step)[::step]
-            image = torch.maximum(torch.maximum(before, here), after)
-        reached += step
-    return image
+    """The maximum over a square. It takes booleans and integers too, and is quicker on them."""
+    return _extreme(image, radius, torch.maximum)
 
 
 def erode(image: Tensor, radius: int) -> Tensor:
-    return -dilate(-image, radius)
+    return _extreme(image, radius, torch.minimum)
+
+
+def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Tensor:
+    if image.dtype == torch.bool:  # Only the byte kernels are vectorised.
+        return _extreme(image.view(torch.uint8), radius, pick).view(torch.bool)
+    reached = 0
+    while reached < radius:  # In steps that triple in reach.
+        step = min(2 * reached + 1, radius - reached)
+        for axis in (2, 3):
+            result = image.clone()
+            for part, shifted in _neighbours(result, image, axis, step):
+                pick(part, shifted, out=part)
+            image = result
+        reached += step
+    return image
 
 
 def weighted_mean(image: Tensor, weight: Tensor) -> Tensor:
@@ -91,7 +106,7 @@ def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) 
 
     The domain transform of Gastal and Oliveira (2011), taken in strides that halve.
     """
-    paths = []
+    values, paths = values.clone(), []
     for axis in (2, 3):
         steps = guide.diff(dim=axis, prepend=guide.narrow(axis, 0, 1)).abs().amax(1, keepdim=True)
         paths.append(((steps - 0.004).clamp_min(0) / edge).cumsum(axis))  # Grain is no edge.
@@ -100,8 +115,7 @@ def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) 
             if (length := values.shape[axis] - stride) > 0:
                 near, far = ((axis, start, length) for start in (0, stride))
                 flow = (path.narrow(*near) - path.narrow(*far)).clamp_min_(-20).exp_()
-                flow = flow * (values.narrow(*far) - values.narrow(*near))
-                values = values.clone()
-                values.narrow(*near).add_(flow, alpha=1 / 3)
-                values.narrow(*far).sub_(flow, alpha=1 / 3)
+                change = values.narrow(*far) - values.narrow(*near)
+                values.narrow(*near).addcmul_(change, flow, value=1 / 3)
+                values.narrow(*far).addcmul_(change, flow, value=-1 / 3)
     return values

@@ -30,3 +30,11 @@ def resize(image: Tensor, size: Size) -> Tensor:
         return image
     shrinks = size[0] < image.shape[-2] or size[1] < image.shape[-1]
     return F.interpolate(image, size, mode="bilinear", antialias=shrinks)
+
+
+def halved(image: Tensor) -> Tensor:
+    height, width = size_of(image)
+    if height % 2 or width % 2:
+        return resize(image, ((height + 1) // 2, (width + 1) // 2))
+    rows = image[:, :, ::2] + image[:, :, 1::2]
+    return (rows[..., ::2] + rows[..., 1::2]).div_(4)

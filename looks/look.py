@@ -86,14 +86,16 @@ class Look:
         remedy = "Save the look again, with `gloaming look`."
         tensors = read_tensors(Path(path), "look", remedy)
         photo = tensors.get("sky_photo")
-        faults = [name for name in _FIELDS if not _is_valid(name, tensors.get(name))]
+        faults = [name for name, form in _FIELDS.items() if not _is_valid(tensors.get(name), *form)]
+        if not faults and abs(float(tensors["time"].sum()) - 1) > 1e-3:
+            faults.append("time")
         if photo is not None and not _is_sky_photo(photo):
             faults.append("sky_photo")
         referenced = tensors.get("referenced", torch.ones(1))
-        if referenced.shape != (1,) or not 0 <= referenced.float() <= 1 + 1e-4:
+        if not _is_valid(referenced, (1,), 0, 1):
             faults.append("referenced")
         styles = {n.removeprefix(_STYLE): t for n, t in tensors.items() if n.startswith(_STYLE)}
-        if any(t.shape != (STYLE_LENGTH,) or t.dtype != torch.float32 for t in styles.values()):
+        if not all(_is_valid(code, (STYLE_LENGTH,), -250, 250) for code in styles.values()):
             faults.append("style")
         if faults:
             raise GloamingError(f"The look {path} is damaged: its {faults[0]} is wrong. {remedy}")
@@ -101,11 +103,8 @@ class Look:
         return cls(**light, sky_photo=photo, referenced=float(referenced), styles=styles)
 
 
-def _is_valid(name: str, value: Tensor | None) -> bool:
-    shape, least, most = _FIELDS[name]
+def _is_valid(value: Tensor | None, shape: tuple[int, ...], least: float, most: float) -> bool:
     if value is None or value.shape != shape or value.dtype != torch.float32:
-        return False
-    if name == "time" and abs(float(value.sum()) - 1) > 1e-3:
         return False
     return bool(((value >= least - 1e-4) & (value <= most + 1e-4)).all())
 

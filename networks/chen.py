@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .convolutions import MirroredConv, UpsamplingConv
+from .convolutions import MirroredConv, UpsamplingConv, is_cpu_inference
 from .layers import channels_last
 
 STYLE_LENGTH = 8
@@ -20,11 +20,29 @@ BLOCKS = 4
 
 
 def _instance_norm(features: Tensor) -> Tensor:
-    return F.group_norm(features, features.shape[1])  # Unlike instance_norm, it keeps the layout.
+    if features.dtype != torch.float32:  # Unlike instance_norm, it keeps the channels last.
+        return F.group_norm(features, features.shape[1])
+    if not is_cpu_inference(features):
+        return F.instance_norm(features)
+    # In place and channels last, where torch's own would copy twice or lose precision.
+    features -= features.mean((2, 3), keepdim=True)
+    squares = torch.stack([rows.square().sum((2, 3)) for rows in features.split(16, 2)]).sum(0)
+    return features.mul_((squares / features[0, 0].numel() + 1e-5).rsqrt()[..., None, None])
 
 
-def _layer_norm(width: int) -> nn.GroupNorm:
-    return nn.GroupNorm(1, width)
+class LayerNorm(nn.GroupNorm):
+    def __init__(self, width: int) -> None:
+        super().__init__(1, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not is_cpu_inference(features):
+            return super().forward(features)
+        features -= features.mean((1, 2, 3), keepdim=True)
+        squares = torch.stack([rows.square().sum((1, 2, 3)) for rows in features.split(8, 2)])
+        scale = (squares.sum(0) / features[0].numel() + self.eps).rsqrt()[:, None] * self.weight
+        return torch.addcmul(
+            self.bias[:, None, None], features, scale[..., None, None], out=features
+        )
 
 
 class Residual(nn.Module):
@@ -37,9 +55,9 @@ class Residual(nn.Module):
         """`adaptation` [B, 2, 2, C, 1, 1] makes it AdaIN: each layer's shift, then its scale."""
         inner = features
         for index, conv in enumerate(self.convs):
-            inner = _instance_norm(conv(F.leaky_relu(inner, self.leak) if index else inner))
+            inner = _instance_norm(conv(F.leaky_relu_(inner, self.leak) if index else inner))
             if adaptation is not None:
-                inner = (inner * adaptation[:, index, 1]).add_(adaptation[:, index, 0])
+                inner = torch.addcmul(adaptation[:, index, 0], inner, adaptation[:, index, 1])
         return features + inner
 
 
@@ -69,8 +87,8 @@ class DomainMapping(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.up, self.up_norm = nn.ConvTranspose2d(width, width, 3, 2, 1, 1), _layer_norm(width)
-        self.down, self.down_norm = nn.Conv2d(width, width, 3, 2, 1), _layer_norm(width)
+        self.up, self.up_norm = nn.ConvTranspose2d(width, width, 3, 2, 1, 1), LayerNorm(width)
+        self.down, self.down_norm = nn.Conv2d(width, width, 3, 2, 1), LayerNorm(width)
 
     def forward(self, content: Content) -> Tensor:
         half = self.up_norm(self.up(content.invariant)).relu_() + content.half
@@ -101,7 +119,7 @@ class Decoder(nn.Module):
         self.mlp = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(sizes))
         self.blocks = nn.ModuleList(Residual(2 * width) for _ in range(BLOCKS))
         self.ups = nn.ModuleList(UpsamplingConv(2 * width, n) for n in (2 * width, width))
-        self.up_norms = nn.ModuleList(_layer_norm(n) for n in (2 * width, width))
+        self.up_norms = nn.ModuleList(LayerNorm(n) for n in (2 * width, width))
         self.head = MirroredConv(width, 3, 7)
 
     def forward(self, features: Tensor, style: Tensor) -> Tensor:

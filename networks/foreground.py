@@ -9,6 +9,7 @@ from .segmenter import SceneClass
 
 CELL = 4  # The network's pixels to a backbone token.
 FIELDS = 7
+GLOW = 2  # The field of the key light.
 
 
 class ForegroundTranslator(nn.Module):

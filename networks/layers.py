@@ -42,7 +42,7 @@ class Rise(nn.Module):
         self.mix = nn.Sequential(conv_block(width, width), conv_block(width, width))
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
-        mixed: Tensor = self.mix(upsample_to(self.narrow(coarse), skip) + skip)
+        mixed: Tensor = self.mix(upsample_to(self.narrow(coarse), skip).add_(skip))
         return mixed
 
 
@@ -55,7 +55,7 @@ class Modulated(nn.Module):
     def __init__(self, inputs: int, outputs: int, style: int, stride: int = 1) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, 2 + stride, stride, 1, padding_mode="replicate")
-        nn.init.kaiming_normal_(self.conv.weight, a=0.2)
+        nn.init.kaiming_uniform_(self.conv.weight, a=0.2)  # normal_ takes 2 s to set up on meta.
         self.modulation = nn.Linear(style, 2 * outputs)
 
     def forward(self, features: Tensor, style: Tensor) -> Tensor:

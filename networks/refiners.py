@@ -31,15 +31,16 @@ class Refiner(nn.Module):
 
     def logits(self, inputs: Tensor) -> Tensor:
         (height, width), stride = inputs.shape[2:], 1 << len(self.down)
-        padded = F.pad(inputs, (0, -width % stride, 0, -height % stride), mode="replicate")
-        skips = [self.stem(channels_last(padded))]
+        if height % stride or width % stride:
+            inputs = F.pad(inputs, (0, -width % stride, 0, -height % stride), mode="replicate")
+        skips = [self.stem(channels_last(inputs))]
         for down in self.down:
             skips.append(down(skips[-1]))
         features = skips.pop()
         features = features + self.context(features)
         for up in self.up:
             features = up(features, skips.pop())
-        logits: Tensor = self.head(upsample_to(self.narrow(features), skips[0]) + skips[0])
+        logits: Tensor = self.head(upsample_to(self.narrow(features), skips[0]).add_(skips[0]))
         return 2 * logits[:, :, :height, :width]
 
 

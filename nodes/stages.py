@@ -72,14 +72,29 @@ class GloamingTranslateForeground(Node):
         ),
         "seed": sockets.seed("Moves the pools of light."),
     }
+    OPTIONAL = {
+        "sky": link(
+            "IMAGE",
+            "The new sky, for water and glass to mirror. By default they mirror the look's own.",
+        )
+    }
     OUTPUTS = {"foreground": ("IMAGE", "The relit photo, about 600 px wide.")}
 
-    def run(self, scene: Sequence[Shot], look: Sequence[Look], **controls: Any) -> tuple[Tensor]:
-        def translate(shot: Shot, look: Look) -> Tensor:
+    def run(
+        self,
+        scene: Sequence[Shot],
+        look: Sequence[Look],
+        sky: Tensor | None = None,
+        **controls: Any,
+    ) -> tuple[Tensor]:
+        def translate(shot: Shot, look: Look, pixels: Tensor | None) -> Tensor:
             models = host.ready(shot.models)
-            return translate_foreground(shot.scene.to(models.device), look, models, **controls)
+            own = None if pixels is None else to_image(pixels[..., :3], models.device)
+            return translate_foreground(
+                shot.scene.to(models.device), look, models, sky=own, **controls
+            )
 
-        return (as_image(each(translate, scene=scene, look=look)),)
+        return (as_image(each(translate, scene=scene, look=look, sky=pictures(sky, "sky"))),)
 
 
 class GloamingTranslateBackground(Node):

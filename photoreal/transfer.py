@@ -15,7 +15,6 @@ from ..imaging.filters import blur
 from ..imaging.noise import seeded
 from ..imaging.resize import Size, resize, size_of
 from ..options import SOLVED_SIDE, STYLE_LIMITS, STYLE_LOSSES
-from ..precision import reduced
 from .laplacian import MattingLaplacian
 from .style_losses import GramLoss, PatchLoss, colour_distance
 
@@ -53,7 +52,7 @@ class _Objective:
             resize(image, _divided(size_of(image), shrinking)) for image in inputs
         )
         self.network, self.settings, self.generator = network, settings, seeded(settings.seed)
-        own, theirs = self._features(self.photo), self._features(self.style)
+        own, theirs = self.network(self.photo), self.network(self.style)
         self.content = own[-1]
         grams = settings.loss == "gram"
         kind, self.layers = (GramLoss, range(len(own))[:5]) if grams else (PatchLoss, range(2, 4))
@@ -61,10 +60,6 @@ class _Objective:
         # About the local mean, a slope changes contrast and leaves the level to the offset.
         self.contrast = 5 * (self.photo - blur(self.photo, 12 / shrinking))
         self.laplacian = MattingLaplacian(self.photo)
-
-    def _features(self, image: Tensor) -> list[Tensor]:
-        with reduced(image.device):
-            return [layer.float() for layer in self.network(image)]
 
     def picture(self, fields: list[Tensor]) -> Tensor:
         models = fields[-1]
@@ -74,7 +69,7 @@ class _Objective:
 
     def __call__(self, fields: list[Tensor]) -> Tensor:
         image = self.picture(fields)
-        features = self._features(image)
+        features = self.network(image)
         errors = [loss(features[n]) for n, loss in zip(self.layers, self.styles, strict=True)]
         colours = colour_distance(image, self.masks, self.style, self.style_masks, self.generator)
         style = torch.stack(errors).mean() + _COLOUR_WEIGHT * colours

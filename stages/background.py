@@ -15,6 +15,7 @@ from ..looks.look import Look
 from ..models import Models
 from ..networks.background import altitude_of
 from ..networks.chen import ChenTranslator
+from ..networks.segmenter import SceneClass
 from .chen import translate_branch
 from .segment import Scene
 
@@ -74,14 +75,17 @@ def place_sky(scene: Scene, pixels: Tensor, shift: float = 0.0, flip: bool = Fal
     return _framed(sky, frame[0], flip)
 
 
-def bare_sky(scene: Scene, look: Look) -> Tensor:
-    """The look's sky without clouds, small: what water and glass reflect."""
-    height = 64
+def mirrored_sky(scene: Scene, sky: Tensor) -> Tensor:
+    """A `sky` in the scene's frame as water and glass show it: small, and drawn out by ripples."""
+    height, width = 64, 128
     rows = round(height * skies.horizon_of(scene.sky))
-    gradient = skies.gradient_of(look.sky[None].to(scene.sky.device), (rows, 16))
+    above = resize(sky, (height, width))[:, :, :rows]
     # Water near the camera mirrors the highest sky, however little of the frame that is.
-    below = resize(gradient.flip(2), (max(height - rows, rows // 2), 16))
-    return skies.from_log(torch.cat([gradient, below], 2)[:, :, :height])
+    water = resize(scene.share(SceneClass.WATER) * (1 - scene.sky), (height, 1)).flatten()
+    shore = max(rows, int((water > 0.5 * water.max()).byte().argmax()))
+    below = resize(above.flip(2), (max(height - shore, 2 * rows // 3), width))
+    land = above[:, :, -1:].expand(-1, -1, shore - rows, -1)
+    return blur(torch.cat([above, land, below], 2)[:, :, :height], 0.8)
 
 
 def _horizon(scene: Scene, shift: float) -> float:

@@ -29,13 +29,14 @@ def _grown(region: Tensor) -> Tensor:
     return (F.conv2d((region > 0.5).float(), disk, padding=MARGIN) > 0.5).float()
 
 
+@torch.no_grad()
 def read_styles(reference: Scene, models: Models) -> dict[str, Tensor]:
     """A reference's code for each branch that is Chen et al.'s, by the weights that read it."""
     styles = {}
     for branch in BRANCHES:
         if isinstance(network := getattr(models, branch), ChenTranslator):
             seen = to_ycbcr(reference.image * _region(reference, branch))
-            with reduced(models.device):
+            with reduced(models.device, coarse=True):
                 code = network.style_of(seen, models.reverse)
             styles[models.style_key(branch)] = code[0].float().cpu()
     return styles
@@ -54,11 +55,12 @@ def style_for(look: Look, branch: str, models: Models, seed: int) -> Tensor:
     return drawn.lerp(look.styles[models.style_key(branch)], look.referenced)
 
 
+@torch.no_grad()
 def translate_branch(scene: Scene, look: Look, branch: str, models: Models, seed: int) -> Tensor:
     """The branch's region redrawn at the working size, and its colours continued beyond it."""
     region = _region(scene, branch)
     style = style_for(look, branch, models, seed)[None].to(models.device)
     seen = to_ycbcr(scene.image * torch.maximum(region, _grown(region)))
-    with reduced(models.device):
+    with reduced(models.device, coarse=True):
         redrawn = getattr(models, branch)(seen, style, models.reverse)
     return fill(from_ycbcr(redrawn.float().contiguous()).clamp(0, 1), (4 * region).clamp(max=1))

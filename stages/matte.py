@@ -8,13 +8,14 @@ from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
 from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
 from ..imaging.resize import resize, size_of
+from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky
 from .picture import Layer, Picture
 
 
 def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
     """Make the nearly clear clear, and the nearly solid solid."""
-    return ((matte - margin) / (1 - 2 * margin)).clamp(0, 1)
+    return ((matte - margin).div_(1 - 2 * margin)).clamp_(0, 1)
 
 
 def _stored(picture: Picture, matte: Layer) -> Tensor:
@@ -68,11 +69,14 @@ def _refine(
 ) -> Tensor:
     size = size_of(image)
     reach = resize(_reach(rough, foliage), size)
-    rows = slice(0, int((reach[0, 0].amax(1) > 0.01).nonzero().max()) + 1)
-    inputs = (resize(layer, size)[:, :, rows] for layer in (image, old_sky, rough, foliage))
-    matte = torch.zeros_like(reach)
-    matte[:, :, rows] = refiner(*inputs).sigmoid()
-    return snap(matte * reach)
+    old_sky, rough, foliage = (resize(layer, size) for layer in (old_sky, rough, foliage))
+    # Open sky with no wire or bird in it is sky, and needs no network to say so.
+    light = luminance(image)
+    ripple = (light - blur(light, 3)).abs_()
+    open_sky = (cell_maxima(ripple) < 0.025) & (cell_maxima(1 - rough) < 0.03)
+    needed = (cell_maxima(reach) > 0.03) & ~open_sky
+    matte = in_tiles(refiner, (image, old_sky, rough, foliage), needed, torch.ones_like(reach))
+    return snap(matte.mul_(reach))
 
 
 def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
@@ -94,8 +98,8 @@ def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
             return torch.zeros_like(photo[:, :1])
         opacity, expected, edge = enlarge_rows(planes, picture.size, rows).chunk(3, 1)
         # A wire too thin for the refiner still darkens the sky more than its grain does.
-        darkening = (expected - luminance(photo)) / (expected + 0.1)
-        result = opacity * (1 - (darkening - 0.06).clamp_min(0) * 1.3)
+        darkening = (expected - luminance(photo)).div_(expected.add_(0.1))
+        result = torch.addcmul(opacity, opacity, darkening.sub_(0.06).clamp_min_(0), value=-1.3)
         row, column = (edge[0, 0] > 0.1).nonzero(as_tuple=True)
         # On an edge, a pixel's place between the sky's colour and the things' is its opacity.
         at = (picture.size, row + rows.start, column)

@@ -1,22 +1,23 @@
-"""Finding the glass in windows, and telling rooms apart, at one size for any photo."""
+"""A photo's panes and the rooms behind them, found at one size for any photo."""
 
 from dataclasses import dataclass
+from types import EllipsisType
 
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, smoothstep, spread_within_edges
+from ..imaging.filters import blur, dilate, smoothstep
+from ..imaging.parts import Parts, means
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
 from ..networks.refiners import GlassRefiner
 from ..networks.segmenter import SceneClass
+from .glass import refined_glass, with_black_glass, with_lattices, with_painted, without_strays
 from .picture import Picture
 from .segment import Scene
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
-_LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
 @dataclass(frozen=True)
@@ -37,115 +38,73 @@ def find_panes(
     picture: Picture, scene: Scene, refiner: GlassRefiner, mask: Tensor | None = None
 ) -> Panes:
     """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
-    size = scaled(size_of(scene.image), 2)
-    image = resize(picture.detail, size)
+    size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     small = scene.windows if mask is None else shrink(mask, size_of(scene.image), picture.device)
-    belief = resize(small, size)
     if mask is None:
-        allowed = smoothstep(blur(dilate(small, 2), 2), 0.03, 0.12)
+        allowed = smoothstep(blur(dilate(small, 2), 2), 0.03, 0.12) * solid
     else:
-        allowed = smoothstep(small, 0.1, 0.9)
-    allowed = resize(allowed * (1 - scene.sky), size)
-    glass = smoothstep(_glass(image, belief, allowed, refiner), 0.2, 0.7).cpu()
-    light, belief = luminance(image).cpu(), belief.cpu()
-    if mask is not None:
-        glass = _with_painted(glass, belief * resize(1 - scene.sky, size).cpu())
-    glass = _with_lattices(glass, light)
-    rooms, count, crowded = _rooms(glass > 0.5, belief)
-    centres, extents = _shapes(rooms, count)
-    area = rooms.flatten().bincount(minlength=count)
+        allowed = smoothstep(small, 0.1, 0.9) * solid
+    box, whole = _box_around(allowed), resize(picture.detail, size)
+    image = whole[box].contiguous()
+    belief, allowed = (resize(layer, size)[box].contiguous() for layer in (small, allowed))
+    glass = refined_glass(image, belief, allowed, refiner).cpu()
+    whole_light, belief = luminance(whole).cpu(), belief.cpu()
+    light = whole_light[box].contiguous()
+    if mask is None:
+        glass = with_lattices(with_black_glass(glass, light, belief), light, belief)
+        glass = without_strays(glass, image.cpu(), belief)
+    else:
+        glass = with_painted(glass, belief * resize(solid, size)[box].cpu())
+        glass = with_lattices(glass, light, belief)
+
+    panes = Parts(glass > 0.5)
+    room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1)))
+    owners, count = room_of[panes.numbers], len(crowded)
+    area = owners.bincount(minlength=count)
     chance = (area >= 4) * torch.where(crowded, 0.55, 1.0)
     if mask is None:
         # The segmenter is never sure of a tiny window, and should be of a large one.
         needed = 0.1 + 0.4 * smoothstep(area.float().sqrt(), 4, 24)
-        chance = chance * smoothstep(_means(rooms, belief, count) / needed, 0.5, 1)
-    chance[0] = 0
-    grown = rooms.where(rooms > 0, dilate(rooms[None, None].float(), 2)[0, 0].long())
-    levels = _means(rooms, light, count)
-    water = (scene.share(SceneClass.WATER) * (1 - scene.sky)).cpu()
-    return Panes(grown, _by_luminance(glass, light), light, water, centres, extents, levels, chance)
+        chance = chance * smoothstep(means(owners, panes.inside(belief), count) / needed, 0.5, 1)
+    across, down = panes.places % glass.shape[3], panes.places // glass.shape[3]
+    centres, extents = _shapes(owners, count, across + box[2].start, down + box[1].start)
+    rooms, lines = torch.zeros(size, dtype=torch.int32), torch.zeros(1, 2, *size)
+    numbered = panes.painted(room_of.int())
+    rooms[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
+    lines[box] = _by_luminance(glass, light)
+    levels = means(owners, panes.inside(light), count)
+    water = (scene.share(SceneClass.WATER) * solid).cpu()
+    return Panes(rooms, lines, whole_light, water, centres, extents, levels, chance)
 
 
-def _glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
-    glass = torch.zeros_like(belief)
-    rows, columns = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() for axis in (1, 0))
-    if rows:
-        # On the network's own grid, so that the answer does not depend on where the box begins.
-        tall, wide = (slice(max(0, at[0] // 16 * 16 - 16), at[-1] + 16) for at in (rows, columns))
-        box = (..., tall, wide)
-        found = refiner(image[box], belief[box].clamp(0, 1)).sigmoid() * allowed[box]
-        # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
-        glass[box] = spread_within_edges(found, blur(image[box], 0.6), reach=64, edge=0.07)
-    return glass
+def _box_around(allowed: Tensor) -> tuple[EllipsisType, slice, slice]:
+    """At twice the size, and on the refiner's grid, so that where it begins changes nothing."""
+    used = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() or [0] for axis in (1, 0))
+    tall, wide = (slice(max(0, at[0] // 8 * 16 - 16), at[-1] // 8 * 16 + 32) for at in used)
+    return ..., tall, wide
 
 
-def _number(mask: Tensor) -> tuple[Tensor, int]:
-    labels, found = ndimage.label(mask[0, 0].numpy())
-    return torch.from_numpy(labels).long(), found + 1
+def _rooms(panes: Parts, windows: Parts) -> tuple[Tensor, Tensor]:
+    """Each pane's room, and whether each room is one of a crowd."""
+    window_of = panes.owners(windows)
+    crowded = window_of[panes.areas >= 8].bincount(minlength=windows.count) > _MOST_PANES
+    room_of = torch.where(crowded[window_of], torch.arange(panes.count) + windows.count, window_of)
+    return room_of, torch.arange(windows.count + panes.count) >= windows.count
 
 
-def _owners(parts: Tensor, count: int, wholes: Tensor) -> Tensor:
-    """The number of the whole that each numbered part lies in."""
-    owners = torch.zeros(count, dtype=torch.long).scatter_(0, parts.flatten(), wholes.flatten())
-    owners[0] = 0
-    return owners
-
-
-def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
-    """Where a user painted solid white and no glass was found, the paint is the pane."""
-    painted, count = _number(mask > 0.99)
-    missed = _means(painted, glass, count) < 0.25
-    missed[0] = False
-    return torch.maximum(glass, dilate(missed[painted][None, None].float(), 2) * mask)
-
-
-def _with_lattices(glass: Tensor, light: Tensor) -> Tensor:
-    """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
-    log_light = (light + 0.05).log()
-    relief = log_light - blur(log_light, 3)
-    windows, count = _number(glass > 0.5)
-    cells, cell_count = _number((glass > 0.5) & (relief > 0.07))
-    sizeable = cells.flatten().bincount(minlength=cell_count) >= 4
-    cell_counts = _owners(cells, cell_count, windows)[sizeable].bincount(minlength=count)
-    area = windows.flatten().bincount(minlength=count)
-    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > area)
-    walls[0] = False
-    in_wall = dilate(walls[windows][None, None].float(), 2)
-    return glass * (1 - in_wall * (1 - smoothstep(relief, 0.02, 0.12)))
-
-
-def _rooms(glass: Tensor, belief: Tensor) -> tuple[Tensor, int, Tensor]:
-    """Each pixel's room, the number of rooms, and whether each is one of a crowd."""
-    panes, pane_count = _number(glass)
-    windows, window_count = _number(glass | (dilate(belief, 1) > 0.5))
-    window_of = _owners(panes, pane_count, windows)
-    sizeable = panes.flatten().bincount(minlength=pane_count) >= 8
-    crowded = window_of[sizeable].bincount(minlength=window_count) > _MOST_PANES
-    room_of = torch.where(crowded[window_of], torch.arange(pane_count) + window_count, window_of)
-    count = window_count + pane_count
-    return room_of[panes], count, torch.arange(count) >= window_count
-
-
-def _means(rooms: Tensor, values: Tensor, count: int) -> Tensor:
-    flat = rooms.flatten()
-    return flat.bincount(values.flatten(), count).float() / flat.bincount(
-        minlength=count
-    ).clamp_min(1)
-
-
-def _shapes(rooms: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _shapes(owners: Tensor, count: int, *places: Tensor) -> tuple[Tensor, Tensor]:
     """The centre and half-size of the upright rectangle with each room's moments."""
-    places = rooms.nonzero()
-    owners = rooms[places[:, 0], places[:, 1]]
-    places = places.flip(1).float()
-    centres = torch.stack([_means(owners, axis, count) for axis in places.T], 1)
-    spreads = [_means(owners, axis, count) for axis in (places - centres[owners]).square().T]
-    return centres, (3 * torch.stack(spreads, 1) + 0.25).sqrt()
+    centres = [means(owners, axis, count) for axis in places]
+    pairs = zip(places, centres, strict=True)
+    spreads = [means(owners, (axis - centre[owners]).square(), count) for axis, centre in pairs]
+    return torch.stack(centres, 1), (3 * torch.stack(spreads, 1) + 0.25).sqrt()
 
 
 def _by_luminance(glass: Tensor, light: Tensor) -> Tensor:
     """A local line through each pixel, so that glass ends on the full-size photo's own edges."""
-    moments = blur(torch.cat([light, glass, light * light, light * glass], 1), 0.9)
-    mean_light, mean_glass, square, product = moments.split(1, 1)
-    slope = (product - mean_light * mean_glass) / (square - mean_light.square() + 1e-3)
-    return torch.cat([slope, glass - slope * light], 1)
+    mean_light, mean_glass, square, product = (
+        blur(moment, 0.9) for moment in (light, glass, light * light, light * glass)
+    )
+    variance = square.addcmul_(mean_light, mean_light, value=-1).add_(1e-3)
+    slope = product.addcmul_(mean_light, mean_glass, value=-1).div_(variance)
+    return torch.cat([slope, torch.addcmul(glass, slope, light, value=-1)], 1)

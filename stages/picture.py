@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.pixels import shrink, strips, to_image, to_pixels
+from ..imaging.pixels import shrink, shrink_as_bytes, strips, to_image, to_pixels
 from ..imaging.resize import Size, fit_area, resize, scaled
 from ..networks.segmenter import CELL
 
@@ -44,9 +44,9 @@ class Picture:
     @cached_property
     def detail(self) -> Tensor:
         """The photo where edges and windows are found: its own size, up to 1.6 megapixels."""
-        large = self.size[0] * self.size[1] > DETAIL_PIXELS
-        size = fit_area(self.size, DETAIL_PIXELS) if large else self.size
-        return self.at(size)
+        if self.size[0] * self.size[1] <= DETAIL_PIXELS:
+            return to_image(self.pixels, self.device)
+        return shrink_as_bytes(self.pixels, fit_area(self.size, DETAIL_PIXELS))
 
     @cached_property
     def working(self) -> Tensor:

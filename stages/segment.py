@@ -11,6 +11,7 @@ from ..imaging.resize import resize, scaled, size_of
 from ..models import Models
 from ..networks.backbone import PATCH
 from ..networks.segmenter import SceneClass
+from ..precision import reduced
 from .matte import clean_mask, refine_matte
 from .picture import Picture
 
@@ -50,8 +51,10 @@ def decode_scene(image: Tensor, features: Tensor, models: Models) -> Scene:
 
 def rough_scene(picture: Picture, models: Models) -> Scene:
     """The segmenter's answer alone."""
-    features = models.backbone(resize(picture.working, scaled(picture.grid, PATCH)))
-    return decode_scene(picture.working, features, models)
+    image = resize(picture.working, scaled(picture.grid, PATCH))
+    with reduced(models.device):
+        features = models.backbone(image)
+    return decode_scene(picture.working, features.float(), models)
 
 
 def segment(picture: Picture, models: Models, mask: Tensor | None = None) -> tuple[Scene, Tensor]:

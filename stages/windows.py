@@ -4,13 +4,14 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, fill, smoothstep
-from ..imaging.noise import seeded, smooth_noise
+from ..imaging.filters import blur, smoothstep
+from ..imaging.noise import seeded
 from ..imaging.pixels import enlarge_rows, sample_at
 from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from .panes import Panes
 from .picture import Layer, Picture
+from .reflections import reflected
 
 _ROOMS = 4  # The purpose of the seed.
 # How fast each channel saturates under a lamp of warmth 0 and 1.
@@ -36,7 +37,7 @@ def light_windows(
         return base
     device, size = picture.device, picture.size
     glow = _interiors(panes, power, seed)
-    spill = _spill(glow * _glass_at(panes.glass, panes.light), panes.water).to(device)
+    spill = _spill(glow * _glass_at(panes.glass, panes.light), panes).to(device)
     maps = torch.cat([panes.glass, glow], 1).to(device)
     rooms, levels, lamps = (t.to(device) for t in (panes.rooms, panes.levels, lamps))
     colour = _exposed(0.55 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
@@ -57,7 +58,7 @@ def light_windows(
         here = sample_at(maps, size, row + rows.start, column)
         glass, level = _glass_at(here[:, :2], light).flatten(), here[0, 2, 0]
         # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
-        shapes = ((light.flatten() + 0.04) / (levels[room] + 0.04)).clamp(0.08, 2.2) ** 1.15
+        shapes = ((light.flatten() + 0.04) / (levels[room] + 0.04)).clamp(0.2, 2.2) ** 1.1
         inside, outside = _exposed(lamps[room].T * (level * shapes)), result[0, :, row, column]
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
         mirrored = outside * (1 - 0.82 * (3 * level).clamp(max=1))
@@ -101,37 +102,31 @@ def _switch_on(panes: Panes, share: float, warmth: float, seed: int) -> tuple[Te
 
 
 def _interiors(panes: Panes, power: Tensor, seed: int) -> Tensor:
-    """The light behind each pixel: a lamp high in each room, and soft shapes below it."""
+    """The light behind each pixel: a lamp high in each room, its furniture and its curtains."""
+    size, generator = size_of(panes.rooms), seeded(seed, _ROOMS)
     row, column = (power[panes.rooms] > 0).nonzero(as_tuple=True)
     room = panes.rooms[row, column]
-    across, down = ((torch.stack([column, row], 1) - panes.centres[room]) / panes.extents[room]).T
-    noise = smooth_noise((160, 160), 40, seeded(seed, _ROOMS))
-    shapes = sample_at(noise, size_of(panes.rooms), row, column).flatten()
+    extents = panes.extents[room]
+    across, down = ((torch.stack([column, row], 1) - panes.centres[room]) / extents).T
+    shapes, furniture, folds = (
+        sample_at(torch.randn(1, 1, *cells, generator=generator), size, row, column).flatten()
+        for cells in ((40, 40), (8, 90), (8, size[1] // 4))
+    )
     lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
+    # Only upright lines are drawn, since perspective leaves those upright.
+    low = smoothstep(down + 0.3 * smoothstep(furniture, -0.2, 0.2), 0.72, 0.86)
+    curtain = smoothstep(across.abs() + 0.05 * down, 0.58, 0.64)
+    inside = (-0.3 * low).lerp(0.2 * folds - 0.08, curtain) * smoothstep(extents.amin(1), 5, 12)
     glow = torch.zeros_like(panes.light)
-    glow[0, 0, row, column] = power[room] * (0.3 + 0.85 * lamp) * (0.13 * shapes).exp()
+    glow[0, 0, row, column] = power[room] * (0.33 + 0.87 * lamp) * (0.16 * shapes + inside).exp()
     return glow
 
 
-def _spill(emitted: Tensor, water: Tensor) -> Tensor:
+def _spill(emitted: Tensor, panes: Panes) -> Tensor:
     height, width = size_of(emitted)
     small = resize(emitted, (height // 4, width // 4))
     near, far = blur(small, 1.5), blur(small, 7)
     # More falls below a window than above it.
     below = far[:, :, (torch.arange(far.shape[2]) - 4).clamp_min(0)]
-    wet = smoothstep(resize(water, size_of(small)), 0.5, 0.9)
-    return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.4 * (6 * _reflected(small, wet)).tanh()
-
-
-def _reflected(emitted: Tensor, water: Tensor) -> Tensor:
-    """The lights above the far shore, mirrored in it and drawn out into streaks."""
-    height, width = size_of(emitted)
-    wet_columns = water.amax(2) > 0.9
-    if not wet_columns.any():
-        return water * 0
-    first_wet = (water > 0.5).byte().argmax(2, keepdim=True).float()
-    shore = blur(fill(first_wet, wet_columns[:, :, None].float()), 8).round().long()
-    source = 2 * shore - 2 - torch.arange(height)[:, None]
-    mirrored = emitted.gather(2, source.clamp(0, height - 1)) * ((source >= 0) & (source < shore))
-    streaks = resize(blur(resize(mirrored, (max(1, height // 3), width)), 0.8), (height, width))
-    return streaks * water
+    mirrored = reflected(small, panes.water, panes.light)
+    return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.55 * (5 * mirrored).tanh()

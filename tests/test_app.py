@@ -103,6 +103,22 @@ def test_the_brush_adds_sky(page, root):
     assert difference(painted, before)[260:].max() > 40
 
 
+def test_an_edit_is_lifted_and_downloaded(page, root, china, small, tmp_path):
+    upload(page, "photo", root / "examples/china.jpg")
+    Image.fromarray(small // 2).save(tmp_path / "edit.png")
+    page.get_by_role("tab", name="Lift an edit").click()
+    page.locator("#edit input[type=file]").set_input_files(tmp_path / "edit.png")
+    assert (
+        difference(fetch(page.locator("#lifted img").last.get_attribute("src")), china // 2).mean()
+        < 2
+    )
+    page.get_by_role("button", name="Download the lifted photo").click()
+    assert (
+        difference(fetch(page.locator("#files a").first.get_attribute("href")), china // 2).mean()
+        < 2
+    )
+
+
 def test_a_bad_file_gets_a_sentence_that_is_only_text(page, tmp_path):
     (tmp_path / "<b>notes.jpg").write_text("not a photo")
     page.locator("#photo input[type=file]").set_input_files(tmp_path / "<b>notes.jpg")
@@ -154,7 +170,13 @@ def test_a_control_reruns_only_the_stages_after_it(studio, monkeypatch):
     )
     studio.before_and_after(Controls(windows=0.5))
     studio.before_and_after(Controls(windows=0.5, flip=True))
-    assert ran == ["Light Windows", "Translate Background", "Blend", "Light Windows"]
+    assert ran == [
+        "Light Windows",
+        "Translate Background",
+        "Translate Foreground",
+        "Blend",
+        "Light Windows",
+    ]
 
 
 def test_exports(studio, root, tmp_path):

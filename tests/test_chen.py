@@ -18,7 +18,7 @@ from gloaming.gradio_app.graph import Controls
 from gloaming.gradio_app.studio import Studio
 from gloaming.imaging.colour import from_ycbcr, to_ycbcr
 from gloaming.networks.chen import ChenTranslator, Content, Discriminator
-from gloaming.networks.convolutions import UpsamplingConv, winograd
+from gloaming.networks.convolutions import MirroredConv, UpsamplingConv
 from gloaming.precision import plain
 from gloaming.stages.chen import style_for
 from gloaming.training.chen import ChenRecipe, ChenSetup
@@ -43,6 +43,7 @@ def seeded_checkpoint(width=4):
     return as_published({their_name(name): 3 * value for name, value in state.items()})
 
 
+@torch.no_grad()
 @pytest.mark.parametrize("zipped", [True, False])
 def test_a_converted_checkpoint_gives_the_authors_tensors(data, tmp_path, zipped):
     folder, source, result = (
@@ -105,20 +106,25 @@ def test_ycbcr_is_pillows_and_inverts(china):
     assert torch.allclose(from_ycbcr(to_ycbcr(image)), image, atol=1e-5)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (4, 8), (7, 13), (50, 900)])
-def test_winograd_is_a_convolution(size):
-    padded = torch.randn(1, 5, size[0] + 2, size[1] + 2)
-    weight, bias = torch.randn(7, 5, 3, 3), torch.randn(7)
-    assert torch.allclose(winograd(padded, weight, bias), F.conv2d(padded, weight, bias), atol=2e-4)
+@torch.no_grad()
+@pytest.mark.parametrize("size", [(4, 4), (7, 13), (65, 9), (18, 900)])
+@pytest.mark.parametrize("layer", [(64, 5, 3), (5, 3, 7), (3, 9, 7), (6, 4, 4, 2)])
+def test_a_mirrored_convolution_is_the_plain_one(layer, size):
+    conv, features = MirroredConv(*layer), torch.randn(1, layer[0], *size)
+    padded = F.pad(features, [(layer[2] - 1) // 2] * 4, "reflect")
+    wanted = F.conv2d(padded, conv.weight, conv.bias, conv.stride)
+    assert torch.allclose(conv(features), wanted, atol=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 2, 2), (2, 3, 5, 9), (1, 64, 6, 7)])
+@torch.no_grad()
+@pytest.mark.parametrize("shape", [(2, 3, 2, 2), (2, 3, 5, 9), (1, 64, 6, 7), (1, 64, 9, 400)])
 def test_the_upsampling_convolution_is_the_plain_one(shape):
-    conv, features = UpsamplingConv(shape[1], 4).requires_grad_(False), torch.randn(shape)
+    conv, features = UpsamplingConv(shape[1], 4), torch.randn(shape)
     padded = F.pad(F.interpolate(features, scale_factor=2), [2] * 4, "reflect")
     assert torch.allclose(conv(features), F.conv2d(padded, conv.weight, conv.bias), atol=1e-4)
 
 
+@torch.no_grad()
 def test_the_shortcuts_change_nothing_at_full_width_and_keep_no_state():
     network = ChenTranslator().requires_grad_(False)
     image, style = torch.rand(1, 3, 44, 60) * 2 - 1, torch.randn(1, 8)
@@ -198,6 +204,9 @@ def test_the_recipe_has_the_papers_weights_and_schedule(folders):
     assert [recipe.rate(step, 200_000) for step in (0, 99_999, 100_000)] == [1, 1, 0.5]
     adam = recipe.optimisers[1].defaults
     assert (adam["lr"], adam["betas"], adam["weight_decay"]) == (1e-4, (0.5, 0.999), 1e-4)
+    # A flat crop's gradient overflows in the instance norms.
+    flat = torch.zeros(1, 3, 70, 70)
+    assert all(recipe._crop([flat, *recipe.photos[0]]).any() for _ in range(20))
     for critic in recipe.critics:  # Each scale now says 0.25 of everything.
         for scale in critic.scales:
             scale[-1].weight.data.zero_()
@@ -276,6 +285,12 @@ def test_every_interface_follows_the_weights(weights, small, tmp_path):
     studio.choose_reference(str(photo))
     download = studio.download(Controls(hour=studio.own_hour), "PNG")
     assert difference(Image.open(download), wanted).mean() < 0.5
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_branch_with_no_region_does_no_harm(weights, small, level):
+    mask = np.full(small.shape[:2], level, np.uint8)
+    assert gloaming.transfer(small, weights=weights, sky_mask=mask).mean() > 10
 
 
 def test_controls_that_the_translator_lacks_are_refused(weights, small):

@@ -1,8 +1,11 @@
+from functools import partial
+
 import gloaming
 import pytest
 import torch
 from gloaming.nodes import NODE_CLASS_MAPPINGS
-from helpers import batch, difference, resized
+from gloaming.precision import plain
+from helpers import batch, difference, psnr, resized
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -15,6 +18,18 @@ def test_the_gpu_gives_the_cpus_picture(china, dusk, blend, sky):
         gloaming.transfer(photo, dusk, blend=blend, sky=sky, device=d) for d in ("cpu", "cuda")
     )
     assert difference(on_cpu, on_gpu).mean() < 1
+
+
+def test_half_precision_is_within_45_db_of_float32(china):
+    photo = resized(china, 3840)
+    with plain():
+        wanted = gloaming.transfer(photo, device="cuda")
+    assert psnr(gloaming.transfer(photo, device="cuda"), wanted) > 45
+
+
+def test_the_second_papers_tools_give_the_cpus_pictures(china, dusk):
+    for tool in (gloaming.lift, gloaming.regularise, partial(gloaming.deep_photo, steps=10)):
+        assert psnr(*(tool(china, dusk, device=device) for device in ("cpu", "cuda"))) > 35
 
 
 @pytest.mark.parametrize("where", ["cpu", "cuda"])

@@ -4,8 +4,9 @@ import pytest
 import torch
 from gloaming.cli.main import main
 from gloaming.evaluation import metrics
-from gloaming.evaluation.judge import ResNet50
 from gloaming.imaging.filters import blur
+from gloaming.models import Models
+from gloaming.networks.resnet import resnet18, resnet50
 from helpers import batch
 from PIL import Image
 from skimage.metrics import structural_similarity
@@ -34,9 +35,10 @@ def test_the_inception_score_counts_confident_classes():
     assert metrics.inception_score(torch.full((5, 3), 1 / 3)) == pytest.approx(1)
 
 
-def test_the_resnet_knows_a_temple(models, china):
-    network = models.network("judge_backbone", ResNet50)
-    logits = network.fc(network(batch(china).permute(0, 3, 1, 2)[..., ::2, ::2])[:, -2048:])
+@pytest.mark.parametrize(("name", "build"), [("judge", resnet50), ("style", resnet18)])
+def test_the_resnets_know_a_temple(china, name, build):
+    network = Models("cpu").network(f"{name}_backbone", build)
+    logits = network.fc(network(batch(china).permute(0, 3, 1, 2)[..., ::2, ::2])[-1].mean((2, 3)))
     assert logits.argmax() in (663, 698, 832)  # ImageNet's monastery, palace and stupa.
 
 

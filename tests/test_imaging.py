@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from gloaming.imaging import affine, filters, pixels, poisson, resize
+from gloaming.imaging import affine, filters, parts, pixels, poisson, resize, tiles
 from scipy import ndimage
 
 CPU = torch.device("cpu")
@@ -110,3 +110,28 @@ def test_spreading_levels_each_region_and_crosses_no_edge():
     for side in (slice(0, 32), slice(32, 64)):
         assert (spread - values)[..., side].mean().abs() < 1e-3
         assert spread[..., side].std() < 0.03
+
+
+@pytest.mark.parametrize("size", [(20, 30), (250, 333), (700, 90)])
+def test_tiles_give_the_whole_pictures_answer_in_every_needed_cell(size):
+    image = torch.randn(1, 1, *size)
+    needed = tiles.cell_maxima(image) >= tiles.cell_maxima(image).median()
+    found = tiles.in_tiles(lambda part: filters.blur(part, 2), [image], needed, image * 0 - 1)
+    wanted = needed.repeat_interleave(32, 0).repeat_interleave(32, 1)[: size[0], : size[1]]
+    assert torch.allclose(found[0, 0, wanted], filters.blur(image, 2).sigmoid()[0, 0, wanted])
+
+
+def test_parts_agree_with_scipy():
+    mask, values = torch.rand(1, 1, 30, 40) > 0.6, torch.rand(1, 1, 30, 40)
+    found, (labels, count) = parts.Parts(mask), ndimage.label(mask[0, 0])
+    means = ndimage.mean(values[0, 0], labels, range(1, count + 1))
+    assert found.means(values)[1:].tolist() == pytest.approx(means, abs=1e-6)
+    assert (found.painted(torch.arange(count + 1))[0, 0].numpy() == labels).all()
+    assert (filters.dilate(mask, 2)[0, 0].numpy() == ndimage.maximum_filter(mask[0, 0], 5)).all()
+
+
+def test_shrinking_as_bytes_is_within_a_level_and_the_same_from_floats():
+    photo = torch.randint(0, 256, (500, 300, 3), dtype=torch.uint8)
+    quick = pixels.shrink_as_bytes(photo, (211, 127))
+    assert (quick - pixels.shrink(photo, (211, 127), CPU)).abs().max() < 1.1 / 255
+    assert quick.equal(pixels.shrink_as_bytes(photo / 255, (211, 127)))

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from itertools import combinations
 
 import gloaming
@@ -9,12 +10,12 @@ from gloaming import PRESETS, GloamingError, Look, Settings
 from gloaming.files.tensors import write_tensors
 from gloaming.looks.presets import preset
 from gloaming.timeline import at_hour
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 
 def same(first, second):
     pairs = zip(vars(first).values(), vars(second).values(), strict=True)
-    return all(a is b or a.equal(b) for a, b in pairs)
+    return all(a.equal(b) if isinstance(a, torch.Tensor) else a == b for a, b in pairs)
 
 
 @pytest.fixture(scope="module")
@@ -91,11 +92,13 @@ def test_newer_and_foreign_files_are_named(tmp_path):
         Look.load(path)
 
 
-@pytest.mark.parametrize("field", list(vars(preset("blue"))))
+@pytest.mark.parametrize("field", [*list(vars(preset("blue")))[:-1], "style.any"])
 def test_each_wrong_field_is_refused(tmp_path, read, field):
-    good = getattr(read, field)
+    replace(read, styles={"any": torch.ones(8)}).save(tmp_path / "good.safetensors")
+    stored = load_file(tmp_path / "good.safetensors")
+    good = stored[field]
     for bad in (good[None], good[:0], good.double(), good * torch.nan, good + 300.0):
-        write_tensors(tmp_path / "look.safetensors", "look", vars(read) | {field: bad})
+        write_tensors(tmp_path / "look.safetensors", "look", stored | {field: bad})
         with pytest.raises(GloamingError, match="damaged"):
             Look.load(tmp_path / "look.safetensors")
 

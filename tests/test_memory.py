@@ -22,7 +22,9 @@ def peaks(folder, environment, *sources):
     return [int(kilobytes) * 1024 / 1e9 for kilobytes in printed.split()]
 
 
-@pytest.mark.parametrize(("size", "most"), [((5472, 3648), 2), ((17320, 11547), 8)])
+@pytest.mark.parametrize(
+    ("size", "most"), [((3840, 2160), 1.2), ((5472, 3648), 2), ((17320, 11547), 8)]
+)
 def test_large_photos_fit_in_memory(china, tmp_path, environment, monkeypatch, size, most):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
     Image.fromarray(china).resize(size).save(tmp_path / "large.jpg")

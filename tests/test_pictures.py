@@ -4,12 +4,16 @@ import gloaming
 import numpy as np
 import pytest
 import torch
+from gloaming.imaging.filters import blur
 from gloaming.imaging.pixels import to_image
 from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
+from gloaming.precision import plain
+from gloaming.stages.glass import with_black_glass, without_strays
+from gloaming.stages.reflections import reflected
 from gloaming.timeline import at_hour
-from helpers import difference, grey, house, resized
+from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -199,3 +203,40 @@ def test_water_takes_the_skys_colour(data):
     lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", "golden-amber"))
     red, _, blue = lake[-60:].mean((0, 1))
     assert red > 1.2 * blue
+
+
+def test_water_mirrors_a_users_own_sky(data):
+    green = np.full((100, 200, 3), (20, 200, 40), np.uint8)
+    lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", sky=green))
+    red, green, blue = lake[-60:].mean((0, 1))
+    assert green > 1.5 * max(red, blue)
+
+
+def test_a_light_is_mirrored_where_still_water_shows_its_window():
+    light = blur(torch.rand(1, 1, 100, 160), 1)
+    light[:, :, 51:] = light[:, :, 1:50].flip(2)
+    water, emitted = torch.zeros(2, 1, 1, 100, 160)
+    water[:, :, 62:] = 1  # The segmenter takes the rows above for more building.
+    emitted[:, :, 29:32, 80] = 1
+    assert int(reflected(emitted, water, light)[0, 0, :, 80].argmax()) == pytest.approx(70, abs=1)
+
+
+def test_stray_glass_is_dropped_and_black_glass_is_lit():
+    image, glass = torch.full((1, 3, 100, 300), 0.7), torch.zeros(1, 1, 100, 300)
+    belief = glass.clone()
+    belief[..., 10:90, 10:90] = belief[..., 10:90, 200:290] = 1
+    image[..., 15:85, 15:85], image[..., 15:40, 15:85] = 0.25, 0.02
+    glass[..., 40:85, 15:85] = 1  # A pane, less its black top.
+    glass[..., 40:60, 120:140] = 1  # A blot on a plain wall.
+    glass[..., 12:16, 210:216], image[..., 12:16, 210:216] = 1, 0.3  # A shadow on a garage door.
+    kept = without_strays(with_black_glass(glass, image[:, :1], belief), image, belief)
+    assert kept[..., 15:85, 15:85].min() > 0.99
+    assert kept.sum() == pytest.approx(70 * 70, abs=1)
+
+
+@pytest.mark.parametrize("width", [640, 2500])
+def test_the_tuned_path_is_within_45_db_of_the_plain_one(china, width):
+    photo = resized(china, width)
+    with plain():
+        wanted = gloaming.transfer(photo)
+    assert psnr(gloaming.transfer(photo), wanted) > 45

@@ -1,5 +1,12 @@
-"""Time each interface on the best device: `python tools/benchmark.py [PHOTO]`."""
+"""Time every interface on the best device, as Markdown tables.
 
+    python tools/benchmark.py [--photo FILE] [SECTION...]
+
+The `comfyui` section needs COMFYUI and COMFYUI_PYTHON, as the tests do.
+"""
+
+import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -13,61 +20,213 @@ from pathlib import Path
 import gloaming
 import numpy as np
 import torch
-from gloaming.gradio_app.graph import Controls, Runner, build_graph
+from gloaming.cli.arguments import build_parser
+from gloaming.cli.train import prepare
+from gloaming.files.tensors import write_tensors
+from gloaming.gradio_app.graph import Controls, build_graph, node, numbered
 from gloaming.gradio_app.studio import Studio
-from gloaming.models import Models
+from gloaming.networks.chen import ChenTranslator
 from gloaming.nodes.render import GloamingRender
+from gloaming.options import TRAINING
+from gloaming.pipeline import Settings, Shot, blend
+from gloaming.precision import plain, reduced
+from gloaming.training.cluster import Cluster
+from gloaming.training.loop import take_step
 from PIL import Image
 
-PHOTO = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[1] / "examples" / "china.jpg"
-UHD = (3840, 2160)
+ROOT = Path(__file__).resolve().parents[1]
+HD, UHD, TWELVE = (1920, 1080), (3840, 2160), (4000, 3000)
+Work = Callable[[], object]
 
 
-def photo_at(size: tuple[int, int]) -> np.ndarray:
-    return np.array(Image.open(PHOTO).convert("RGB").resize(size, Image.Resampling.LANCZOS))
-
-
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+def seconds(work: Work, repeats: int = 3, warm: bool = True) -> float:
     times = []
-    for _ in range(repeats):
+    for _ in range(repeats + warm):
         start = time.perf_counter()
         work()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(times[warm:])
 
 
-def report(name: str, work: Callable[[], object], repeats: int = 3) -> None:
-    taken = seconds(work, repeats)
-    print(f"| {name} | {taken:.2f} s | {taken / unit:.2f} |", flush=True)
+def shown(taken: float) -> str:
+    return f"{taken:.2f} s" if taken > 0.1 else f"{1000 * taken:.1f} ms"
 
 
-models, uhd = Models.from_folder(None), photo_at(UHD)
-gloaming.transfer(uhd)
-unit = seconds(partial(gloaming.transfer, uhd))
-print(f"{models.device}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
-print(f"| | Time | Against the first |\n| --- | --- | --- |\n| Library, 4K | {unit:.2f} s | 1 |")
-for size in ((768, 512), (1920, 1080), (7680, 4320)):
-    report(f"Library, {size[0]}x{size[1]}", partial(gloaming.transfer, photo_at(size)))
-report(
-    "Library, 1920x1080, Poisson",
-    partial(gloaming.transfer, photo_at((1920, 1080)), blend="poisson"),
-)
-image, graph = torch.from_numpy(uhd)[None] / 255, build_graph(Controls(), "blue", set())
-report("Render node, 4K", partial(GloamingRender().execute, image=image))
-report("Staged nodes, 4K", lambda: Runner().run(graph, "lights", {"photo": image}))
-with tempfile.TemporaryDirectory() as folder:
-    Image.fromarray(photo_at((4000, 3000))).save(f"{folder}/a.jpg", quality=92)
-    studio, hours = Studio(models), count(2, 0.1)
-    studio.open(f"{folder}/a.jpg")
-    studio.before_and_after(Controls())
-    report(
-        "App preview, time of day moved", lambda: studio.before_and_after(Controls(next(hours))), 5
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def table(*titles: str) -> None:
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def gloaming_command(*words: object) -> None:
+    command = [sys.executable, "-m", "gloaming", *map(str, words)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+class Benchmark:
+    def __init__(self, photo: Path, folder: Path) -> None:
+        self.photo, self.folder = Image.open(photo).convert("RGB"), folder
+        self.models = gloaming.load_weights()
+        self.unit = seconds(partial(gloaming.transfer, self.at(UHD)))
+        for branch in ("foreground", "background"):  # Random weights take as long as trained ones.
+            write_tensors(folder / f"{branch}.safetensors", "chen", ChenTranslator().state_dict())
+        self.paper = gloaming.load_weights(folder)
+
+    def at(self, size: tuple[int, int]) -> np.ndarray:
+        return np.array(self.photo.resize(size, Image.Resampling.BICUBIC))
+
+    def saved(self, name: str, size: tuple[int, int]) -> Path:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(self.at(size)).save(self.folder / name, quality=92)
+        return self.folder / name
+
+    def report(self, name: str, taken: float) -> None:
+        row(name, shown(taken), f"{taken / self.unit:.2f}")
+
+    def both_branches(self, size: tuple[int, int]) -> None:
+        """As the authors run them: the style and the translation, at the photo's size."""
+        image = torch.rand(1, 3, size[1], size[0], device=self.models.device)
+        with torch.no_grad(), reduced(self.models.device, coarse=True):
+            for network in (self.paper.foreground, self.paper.background):
+                network(image, network.style_of(image))
+
+    def poisson(self) -> float:
+        """What the Poisson blend adds at 1080p."""
+        shot, look = Shot(torch.from_numpy(self.at(HD)), self.models), gloaming.load_look("blue")
+        parts = shot.foreground(look, Settings()), shot.background(look, Settings()), shot.matte
+
+        def join(method: str) -> None:
+            shot.picture.render(blend(shot.picture, *parts, Settings(blend=method)))
+
+        return seconds(partial(join, "poisson")) - seconds(partial(join, "affine"))
+
+    def baselines(self) -> None:
+        table("", "Time", "Baseline", "Its time", "Speed-up", "PSNR")
+        for size in (HD, UHD):
+            render = partial(gloaming.transfer, self.at(size))
+            tuned, result = seconds(render), render().astype(np.float32)
+            with plain():
+                slow, error = seconds(render), ((render() - result) ** 2).mean()
+            score = f"{10 * np.log10(255**2 / max(error, 1e-6)):.0f} dB"
+            name = "Library, {}x{}".format(*size)
+            row(name, shown(tuned), "Plain float32", shown(slow), f"{slow / tuned:.1f}", score)
+            if size == HD:
+                with plain():
+                    slow = seconds(partial(self.both_branches, HD), 1, False) + self.poisson()
+                baseline = "The paper's network, plain, and the Poisson blend"
+                row(name, shown(tuned), baseline, shown(slow), f"{slow / tuned:.1f}", "")
+        branches = partial(self.both_branches, (768, 512))
+        tuned = seconds(branches, 2)
+        with plain():
+            slow = seconds(branches, 2, False)
+        name = "The paper's network, both branches and styles, 768x512"
+        row(name, shown(tuned), "Plain float32", shown(slow), f"{slow / tuned:.1f}", "")
+
+    def sizes(self) -> None:
+        table("Library", "Time", "Against 4K", "First call", "Peak GPU memory")
+        for size in ((512, 342), HD, UHD, (2160, 3840), (12000, 2000), (7680, 4320), (12248, 8165)):
+            render = partial(gloaming.transfer, self.at(size))
+            if torch.cuda.is_available():
+                torch.cuda.reset_peak_memory_stats()
+            first, taken = seconds(render, 1, False), seconds(render, 3, False)
+            peak = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else 0
+            times = shown(taken), f"{taken / self.unit:.2f}", shown(first)
+            row("{}x{}".format(*size), *times, f"{peak / 1e9:.2f} GB" if peak else "")
+
+    def interfaces(self) -> None:
+        table("Interface", "Time", "Against the library at 4K")
+        frames = torch.from_numpy(self.at(HD)).expand(4, -1, -1, -1) / 255
+        batch = seconds(partial(GloamingRender().execute, image=frames), 1, False)
+        self.report("Render node, each of a batch of 1080p frames", batch / len(frames))
+        self.report("What the Poisson blend adds at 1080p", self.poisson())
+        studio, hours = Studio(self.models), count(2, 0.1)
+        photos = [self.saved(f"shoot/{number}.jpg", TWELVE) for number in range(6)]
+        studio.open(str(photos[0]))
+        preview = seconds(lambda: studio.before_and_after(Controls(next(hours))), 5)
+        self.report("App preview, time of day moved", preview)
+        download = seconds(partial(studio.download, Controls(), "JPEG"), 1, False)
+        self.report("App download, 12 megapixels", download)
+        render = partial(gloaming_command, "render", "--overwrite", "-o", self.folder / "results")
+        self.report("Command line, cold, a 12-megapixel JPEG", seconds(partial(render, photos[0])))
+        shoot = seconds(partial(render, photos[0].parent), 1, False)
+        self.report("Command line, cold, each of a folder of six", shoot / len(photos))
+        self.report("Command line, `--help`", seconds(partial(gloaming_command, "--help")))
+
+    def comfyui(self) -> None:
+        sys.path.insert(0, str(ROOT / "tests"))
+        from comfyui import comfyui
+
+        table("In a ComfyUI server on the CPU, 4K", "Time", "Against the library at 4K")
+        staged = build_graph(Controls(), "blue", set())
+        controls = {"preset": "blue", "strength": 1, "windows": 1, "seed": 0}
+        single = {"lights": node("GloamingRender", image=["photo", 0], **controls)}
+        with comfyui(self.folder / "host") as server:
+            self.saved("host/input/uhd.jpg", UHD)
+
+            def run(graph: dict, last: str, width: int) -> float:
+                # Another width is another photo to the host's cache. No PNG is written.
+                scaling = {"upscale_method": "nearest-exact", "height": UHD[1], "crop": "disabled"}
+                graph = graph | {
+                    "file": node("LoadImage", image="uhd.jpg"),
+                    "photo": node("ImageScale", image=["file", 0], width=width, **scaling),
+                    "size": node("GetImageSize", image=[last, 0]),
+                    "save": node("PreviewAny", source=["size", 0]),
+                }
+                status = server.wait(server.queue(numbered(graph)))["status"]
+                assert status["status_str"] == "success", status
+                stamps = [message["timestamp"] for _, message in status["messages"]]
+                return (stamps[-1] - stamps[0]) / 1000
+
+            for name, graph in (("The Render node", single), ("The staged nodes", staged)):
+                times = []
+                for width in range(UHD[0] - 3, UHD[0] + 1):
+                    run(graph, "photo", width)
+                    times.append(run(graph, "lights", width))
+                self.report(name, statistics.median(times[1:]))
+
+    def photoreal(self) -> None:
+        table("Tool", "Time", "Against the library at 4K")
+        large, small, edit = self.at((6000, 4000)), self.at((700, 467)), self.at((1224, 816))
+        dusk, lifting = gloaming.transfer(small), partial(gloaming.lift, large, edit // 2)
+        self.report("Lift, 1 megapixel onto 24", seconds(lifting, 1))
+        noisy = (dusk + np.random.default_rng(0).normal(0, 20, dusk.shape)).clip(0, 255)
+        solving = partial(gloaming.regularise, small, noisy.astype(np.uint8))
+        self.report("Regulariser, 700 px", seconds(solving))
+        gloaming.deep_photo(small, dusk, steps=2)
+        restyling = partial(gloaming.deep_photo, small, dusk[:, ::-1])
+        self.report("Deep Photo Style Transfer, 700 px", seconds(restyling, 1, False))
+
+    def training(self) -> None:
+        table("A training step", "Time", "Against the library at 4K")
+        for time_of_day in ("day", "blue"):
+            path = self.saved(f"times/{time_of_day}/a.jpg", (640, 480))
+            mask = Image.fromarray((gloaming.sky_mask(path) * 255).astype(np.uint8))
+            mask.save(path.with_suffix(".png"))
+        chen = "foreground --translator chen --time blue"
+        for words in (*TRAINING, chen):
+            options = [str(self.folder / "times"), "-o", str(self.folder / "runs")]
+            arguments = build_parser().parse_args(["train", *words.split(), *options])
+            recipe, schedule = prepare(arguments, Cluster(self.models.device))
+            step = partial(take_step, recipe(), schedule.batch, Cluster(self.models.device))
+            self.report(f"`{words}`", seconds(step, *((1, False) if words == chen else (3, True))))
+
+
+SECTIONS = ("baselines", "sizes", "interfaces", "comfyui", "photoreal", "training")
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+parser.add_argument("--photo", type=Path, default=ROOT / "examples" / "china.jpg")
+arguments = parser.parse_args()
+runnable = [name for name in SECTIONS if name != "comfyui" or "COMFYUI" in os.environ]
+with tempfile.TemporaryDirectory() as scratch:
+    benchmark = Benchmark(arguments.photo, Path(scratch))
+    print(
+        f"{benchmark.models.device}, {torch.get_num_threads()} threads, torch {torch.__version__}"
     )
-    report("App download, 12 megapixels", partial(studio.download, Controls(), "JPEG"), 1)
-    render = ["render", f"{folder}/a.jpg", "-o", f"{folder}/b.jpg", "--overwrite"]
-    for name, words in (("cold, 12-megapixel JPEG", render), ("`--help`", ["--help"])):
-        command = [sys.executable, "-m", "gloaming", *words]
-        report(
-            f"Command line, {name}",
-            partial(subprocess.run, command, check=True, capture_output=True),
-        )
+    for section in arguments.sections or runnable:
+        getattr(benchmark, section)()

@@ -34,7 +34,7 @@ def stages(preset: str, segment: dict[str, Any], sky: dict[str, Any]) -> Graph:
     return {
         "look": ours("PresetLook", preset=preset),
         "segment": ours("Segment", image=PHOTO, **segment),
-        "foreground": ours("TranslateForeground", scene=SCENE, look=LOOK),
+        "foreground": ours("TranslateForeground", scene=SCENE, look=LOOK, sky=["sky", 0]),
         "sky": ours("TranslateBackground", scene=SCENE, look=LOOK, **sky),
         "blend": ours("Blend", image=PHOTO, **parts),
         "lights": ours("LightWindows", image=["blend", 0], scene=SCENE, look=LOOK),

@@ -101,13 +101,17 @@ class ChenRecipe(Recipe):
             raise GloamingError(f"No photo beside {photos[0]} shows any {self.name}.")
         return masked
 
+    def _crop(self, photos: Sequence[Tensor]) -> Tensor:
+        """A flat crop has no variance to normalise by, and its gradient overflows."""
+        for _ in range(1000):
+            (crop,) = crop_together([random.choice(photos)], self.setup.size)
+            if crop.std((2, 3)).max() > 2:
+                return crop
+        raise GloamingError(f"The photos' {self.name}s are all flat, with nothing to learn from.")
+
     def _draw(self, count: int) -> tuple[list[Tensor], list[Tensor]]:
-        pictures = []
-        for photos in self.photos:
-            crops = [
-                crop_together([p], self.setup.size)[0] for p in random.choices(photos, k=count)
-            ]
-            pictures.append(to_ycbcr(torch.cat(crops).to(self.device) / 255))
+        batches = (torch.cat([self._crop(photos) for _ in range(count)]) for photos in self.photos)
+        pictures = [to_ycbcr(batch.to(self.device) / 255) for batch in batches]
         return pictures, list(torch.randn(2, count, STYLE_LENGTH).to(self.device))
 
     def losses(self, batch: int) -> Iterator[Losses]:

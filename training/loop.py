@@ -82,23 +82,33 @@ def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster:
     for step in steps:
         # Seeding each step makes a resumed run equal an unbroken one.
         seed_everything((schedule.seed << 40) + step * cluster.size + cluster.rank + 1)
-        stages = zip(recipe.optimisers, rates, recipe.losses(schedule.batch), strict=True)
-        for optimiser, rate, losses in stages:
+        for optimiser, rate in zip(recipe.optimisers, rates, strict=True):
             for group in optimiser.param_groups:
                 group["lr"] = rate * recipe.rate(step, schedule.steps)
-            if not math.isfinite(_descend(optimiser, losses, recipe.most_gradient, cluster)):
-                raise GloamingError(
-                    f"Training stopped at step {step}: a loss is not finite. The last checkpoint "
-                    "is intact; resume with another --seed."
-                )
-            for name, loss in losses.items():
-                recent[name] = [*recent[name][-49:], loss.item()]
+        losses = take_step(recipe, schedule.batch, cluster)
+        if losses is None:
+            raise GloamingError(
+                f"Training stopped at step {step}: a loss is not finite. The last checkpoint "
+                "is intact; resume with another --seed."
+            )
+        for name, loss in losses.items():
+            recent[name] = [*recent[name][-49:], loss]
         _follow(average, recipe.network, decay=min(0.995, step / (step + 10)))
         steps.set_postfix({name: sum(v) / len(v) for name, v in recent.items()}, refresh=False)
         done = step + 1
         if cluster.rank == 0 and (done % schedule.save_every == 0 or done == schedule.steps):
             run.save(done)
     return run.weights
+
+
+def take_step(recipe: Recipe, batch: int, cluster: Cluster) -> dict[str, float] | None:
+    """Update with each optimiser in turn. Returns the losses, or None if one is not finite."""
+    values = {}
+    for optimiser, losses in zip(recipe.optimisers, recipe.losses(batch), strict=True):
+        if not math.isfinite(_descend(optimiser, losses, recipe.most_gradient, cluster)):
+            return None
+        values |= {name: loss.item() for name, loss in losses.items()}
+    return values
 
 
 def _descend(

@@ -20,14 +20,15 @@ def write_renders(folder: Path, count: int) -> list[Path]:
     for number, photo in enumerate(photos):
         if not photo.exists():
             random.seed(number)
-            picture, label = _Render(np.random.default_rng(number)).finished()
-            for image, path, kind in (
-                (label, photo.with_suffix(".png"), "PNG"),
-                (picture, photo, "JPEG"),
-            ):
-                with replacing(path) as partial:
-                    image.save(partial, kind, quality=random.choice([85, 98]))
+            save_labelled(*_Render(np.random.default_rng(number)).finished(), photo)
     return photos
+
+
+def save_labelled(picture: Image.Image, label: Image.Image, photo: Path) -> None:
+    """The label goes first, so that a photo on disk has one."""
+    for image, path, kind in ((label, photo.with_suffix(".png"), "PNG"), (picture, photo, "JPEG")):
+        with replacing(path) as partial:
+            image.save(partial, kind, quality=random.choice([85, 98]))
 
 
 class _Render:

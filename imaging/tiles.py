@@ -1,0 +1,57 @@
+"""Running a network only where a picture needs it."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .. import interruption
+from ..precision import is_plain, reduced
+from .resize import size_of
+
+CELL = 32
+_ROWS, _COLUMNS = 6, 8  # A tile's cells. One shape is one set of kernels, and fits the cache.
+_MARGIN = 16  # Of context round a tile; also a multiple of every refiner's stride.
+
+
+def cell_maxima(image: Tensor) -> Tensor:
+    """The greatest of each cell, of one channel."""
+    height, width = size_of(image)
+    padded = F.pad(image[0, 0], (0, -width % CELL, 0, -height % CELL))
+    rows = torch.unflatten(padded, 0, (-1, CELL)).amax(1)
+    return torch.unflatten(rows, 1, (-1, CELL)).amax(2)
+
+
+def in_tiles(
+    network: Callable[..., Tensor], inputs: Sequence[Tensor], needed: Tensor, result: Tensor
+) -> Tensor:
+    """`result`, with the sigmoid of the network's logits in at least the `needed` cells."""
+    if is_plain() or not result.is_cpu:  # A GPU does the whole sooner than it could pick.
+        with reduced(result.device):
+            return network(*inputs).float().sigmoid()
+    # Up to the stride, as the network pads a whole picture.
+    limits = [side + -side % _MARGIN for side in size_of(result)]
+    for corner in _corners(needed):
+        interruption.check.get()()
+        seen, kept, within = [], [], []
+        for cell, cells, limit in zip(corner, (_ROWS, _COLUMNS), limits, strict=True):
+            start, length = cell * CELL, cells * CELL
+            first = max(0, min(start - _MARGIN, limit - length - 2 * _MARGIN))
+            seen.append(slice(first, first + length + 2 * _MARGIN))
+            kept.append(slice(start, start + length))
+            within.append(slice(start - first, start - first + length))
+        logits = network(*(image[..., *seen] for image in inputs))
+        result[..., *kept] = logits[..., *within].sigmoid()
+    return result
+
+
+def _corners(needed: Tensor) -> Iterator[tuple[int, int]]:
+    """Tiles that cover the cells: in each column of tiles, each as low as it can be."""
+    used = needed.any(0).nonzero().flatten().tolist()
+    for left in range(used[0], used[-1] + 1, _COLUMNS) if used else ():
+        covered = 0
+        for top in needed[:, left : left + _COLUMNS].any(1).nonzero().flatten().tolist():
+            if top >= covered:
+                covered = top + _ROWS
+                yield top, left

@@ -1,0 +1,73 @@
+"""Which pixels of a facade are glass: the refiner's answer, and what is known of real panes."""
+
+import torch
+from torch import Tensor
+
+from ..imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
+from ..imaging.parts import Parts, means
+from ..networks.refiners import GlassRefiner
+
+_LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
+
+
+def refined_glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
+    # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
+    found = refiner(image, belief.clamp(0, 1)).sigmoid_().mul_(allowed)
+    # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
+    return smoothstep(spread_within_edges(found, blur(image, 0.6), reach=64, edge=0.07), 0.2, 0.7)
+
+
+def with_painted(glass: Tensor, mask: Tensor) -> Tensor:
+    """Where a user painted solid white and no glass was found, the paint is the pane."""
+    painted = Parts(mask > 0.99)
+    return torch.maximum(glass, dilate(painted.painted(painted.means(glass) < 0.25), 2) * mask)
+
+
+def with_black_glass(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
+    """The refiner takes a pane's blackest part for a frame. Unlike a frame, it is broad."""
+    broad = erode((light < 0.07) & (belief > 0.65), 5)
+    return glass.where(~dilate(broad, 8), torch.maximum(glass, smoothstep(light, 0.12, 0.07)))
+
+
+def with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
+    """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
+    found, log_light = glass > 0.5, (light + 0.05).log_()
+    relief = log_light - blur(log_light, 3)
+    windows, cells = Parts(found), Parts(found & (relief > 0.07))
+    cell_counts = cells.owners(windows)[cells.areas >= 4].bincount(minlength=windows.count)
+    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.areas)
+    if not walls.any():
+        return glass
+    # On a facade that is a curtain wall in one place, any large pane is a lattice too.
+    facades = Parts(found | (belief > 0.25))
+    facade_of = windows.owners(facades)
+    curtained = facade_of[walls].bincount(minlength=facades.count) > 0
+    walls |= curtained[facade_of] & (windows.areas > 1500)
+    return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
+
+
+def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
+    """A real pane ends on the photo's edges, and is like the rest of its window's glass."""
+    found = glass > 0.5
+    panes, windows = Parts(found), Parts(found | (belief > 0.5))
+    levels = (image * 255).clamp_(0, 255).byte()
+    on_rim = ~panes.inside(erode(found, 1))
+    darkest, lightest = (
+        (extremes[0].flatten(1)[:, panes.places[on_rim]] / 255 + 0.08).log()
+        for extremes in (erode(levels, 3), dilate(levels, 3))
+    )
+    on_edge = smoothstep((lightest - darkest).amax(0), 0.08, 0.25)
+    supported = means(panes.numbers[on_rim], on_edge, panes.count) > 0.5
+
+    window_of, areas = panes.owners(windows), panes.areas
+    largest = areas.new_zeros(windows.count).scatter_reduce_(0, window_of, areas, "amax")[window_of]
+    colours = [(panes.inside(channel) + 0.08).log() for channel in image[0]]
+    own = torch.stack([means(panes.numbers, colour, panes.count) for colour in colours])
+    usual = torch.stack([means(window_of[panes.numbers], c, windows.count) for c in colours])
+    speck = (areas < 0.03 * largest) & (areas < 400) & (largest < 50_000)
+    unlike = (own - usual[:, window_of]).abs().amax(0) > 0.35
+    # From afar a door has the look of a window, but its only "glass" is a shadow or two.
+    share = windows.means(found)[window_of]
+    alone = (areas > 0.9 * share * windows.areas[window_of]) & (areas > 200)
+    glazed = share > 0.12 + 0.2 * alone
+    return glass * dilate(panes.painted(supported & glazed & ~(speck & unlike)), 2)
