@@ -17,6 +17,7 @@ from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
 from .networks.chen import ChenTranslator
 from .networks.clock import CLOCK_FEATURES
+from .networks.distance import DistanceProbe
 from .networks.foreground import ForegroundTranslator
 from .networks.layers import fold_batch_norms
 from .networks.refiners import GlassRefiner, MatteRefiner
@@ -128,6 +129,10 @@ class Models:
         return self.network("clock", lambda: nn.Linear(CLOCK_FEATURES, len(TIMES)))
 
     @property
+    def distance(self) -> DistanceProbe:
+        return self.network("distance", DistanceProbe)
+
+    @property
     def style_network(self) -> nn.Module:
         """What Deep Photo Style Transfer compares pictures with."""
         if VGG in self.files:
@@ -144,6 +149,7 @@ class Models:
             "foreground",
             "background",
             "clock",
+            "distance",
         ):
             getattr(self, name)
 

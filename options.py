@@ -16,7 +16,7 @@ PRESETS = (
 )
 # Each network's steps and batch, as the shipped weights had them.
 TRAINING = {
-    "segmenter": (11000, 8),
+    "segmenter": (20000, 8),
     "matte": (9000, 8),
     "glass": (6000, 8),
     "foreground": (1500, 4),

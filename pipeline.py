@@ -108,7 +108,7 @@ class Shot:
         for known, panes in self._panes:
             if known is mask or (known is not None and mask is not None and known.equal(mask)):
                 return panes
-        panes = find_panes(self.picture, self.scene, self.models.glass, mask)
+        panes = find_panes(self.picture, self.scene, self.models, mask)
         self._panes[:] = [(mask, panes)]
         return panes
 

@@ -203,7 +203,7 @@ def _convert(command: ArgumentParser) -> None:
 
 def _train(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("network", choices=(*TRAINING, "clock", "judge"))
+    add("network", choices=(*TRAINING, "clock", "distance", "judge"))
     add("folders", type=Path, nargs="+", metavar="FOLDER", help="see docs/training.md")
     add(
         "-o", "--output", type=Path, default=Path("runs"), help="default: runs; a run there resumes"

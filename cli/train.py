@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from ..errors import GloamingError, require_range
@@ -22,9 +23,11 @@ from ..files.photo import CPU
 from ..files.reading import read_mask, read_photo
 from ..files.tensors import write_tensors
 from ..imaging.pixels import to_image
+from ..imaging.resize import resize, size_of
 from ..models import Models, choose_device
 from ..networks.clock import clock_features
-from ..networks.segmenter import CELL
+from ..networks.distance import DISTANCES, around
+from ..networks.segmenter import CELL, SceneClass
 from ..options import CHEN, CHEN_TRAINING, TIMES, TRAINING
 from ..stages.segment import Scene, decode_scene
 from ..training.background import BackgroundRecipe
@@ -127,14 +130,17 @@ class _Job:
         return lambda: ChenRecipe(setup, days, dusks, sky_of, self.cluster.device)
 
     def fit_classifier(self, name: str) -> Path:
-        times = TIMES if name == "clock" else JUDGED_TIMES
-        by_time = self._by_time(times, times)
-        if name == "clock":
-            self._cache([photo for photos in by_time.values() for photo in photos])
+        classes, describe = {
+            "clock": (TIMES, self._for_clock),
+            "distance": (DISTANCES, self._for_distance),
+            "judge": (JUDGED_TIMES, self._for_judge),
+        }[name]
+        photos = self._by_time(classes, classes)
+        if name != "judge":
+            self._cache([photo for paths in photos.values() for photo in paths])
         path = self.output / f"{name}.safetensors"
         if self.cluster.rank == 0:
-            describe = self._for_clock if name == "clock" else self._for_judge
-            write_tensors(path, name, fit_classifier(by_time, describe).state_dict())
+            write_tensors(path, name, fit_classifier(photos, describe).state_dict())
         return path
 
     def _scene(self, photo: Path) -> Scene:
@@ -144,6 +150,14 @@ class _Job:
     def _for_clock(self, photo: Path) -> Tensor:
         scene = self._scene(photo)
         return clock_features(scene.image, scene.features, scene.sky)
+
+    def _for_distance(self, photo: Path) -> Tensor:
+        """Eight of its tokens, spread over those that are most surely building."""
+        scene = self._scene(photo)
+        built = resize(scene.share(SceneClass.BUILDING) * (1 - scene.sky), size_of(scene.features))
+        places = (built >= 0.7 * built.max()).flatten().nonzero().flatten()
+        chosen = places[torch.linspace(0, len(places) - 1, 8).long()]
+        return around(scene.features)[0].flatten(1).T[chosen]
 
     def _for_judge(self, photo: Path) -> Tensor:
         return judge_features(read_photo(photo).pixels, self.models)

@@ -140,11 +140,12 @@ class GloamingLoadWeights(Node):
     def INPUT_TYPES(cls) -> dict[str, dict[str, Socket]]:
         files = [SHIPPED, *host.files_in(host.WEIGHTS)]
         names = ("segmenter", "matte", "glass", "foreground", "background", "clock")
+        own = {n: choice(files, f"A file from `gloaming train {n}`.") for n in (*names, "distance")}
         reverse = switch("Runs Chen et al.'s translators from dusk to day.")
         vgg = choice(files, "A VGG-19 for Deep Photo Style, in place of the shipped ResNet-18.")
         return {
-            "required": {n: choice(files, f"A file from `gloaming train {n}`.") for n in names},
-            "optional": {"reverse": reverse, VGG: vgg},
+            "required": {name: own[name] for name in names},
+            "optional": {"distance": own["distance"], "reverse": reverse, VGG: vgg},
         }
 
     @classmethod

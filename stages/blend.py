@@ -20,7 +20,7 @@ def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tenso
     small_matte = shrink(matte, size_of(photo), picture.device)
     foreground = resize(foreground, size_of(photo))
     solid = 1 - dilate(small_matte, 1)
-    models = fit_affine(photo, foreground, solid)
+    models = fit_affine(photo, foreground, solid, doubt=4)
     return composite(
         picture, _with_lights(models, photo, foreground, solid), sky, matte, small_matte
     )

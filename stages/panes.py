@@ -7,13 +7,20 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, smoothstep
+from ..imaging.filters import blur, dilate, erode, smoothstep
 from ..imaging.parts import Parts, means
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
-from ..networks.refiners import GlassRefiner
+from ..models import Models
 from ..networks.segmenter import SceneClass
-from .glass import refined_glass, with_black_glass, with_lattices, with_painted, without_strays
+from .glass import (
+    refined_glass,
+    with_black_glass,
+    with_far_windows,
+    with_lattices,
+    with_painted,
+    without_strays,
+)
 from .picture import Picture
 from .segment import Scene
 
@@ -34,38 +41,45 @@ class Panes:
     chance: Tensor  # [N]: how likely to be lit, against an ordinary window.
 
 
-def find_panes(
-    picture: Picture, scene: Scene, refiner: GlassRefiner, mask: Tensor | None = None
-) -> Panes:
+def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | None = None) -> Panes:
     """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
     size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     small = scene.windows if mask is None else shrink(mask, size_of(scene.image), picture.device)
     if mask is None:
         allowed = smoothstep(blur(dilate(small, 2), 2), 0.03, 0.12) * solid
+        far = resize(models.distance.farness(scene.features), size_of(small))
+        far = far * scene.share(SceneClass.BUILDING) * erode(solid, 1)
+        if (far > 0.5).float().mean() < 0.002:
+            far = far * 0
     else:
         allowed = smoothstep(small, 0.1, 0.9) * solid
-    box, whole = _box_around(allowed), resize(picture.detail, size)
+        far = allowed * 0
+    box, whole = _box_around(allowed + (far > 0.5)), resize(picture.detail, size)
     image = whole[box].contiguous()
-    belief, allowed = (resize(layer, size)[box].contiguous() for layer in (small, allowed))
-    glass = refined_glass(image, belief, allowed, refiner).cpu()
-    whole_light, belief = luminance(whole).cpu(), belief.cpu()
+    belief, allowed, far = (resize(one, size)[box].contiguous() for one in (small, allowed, far))
+    glass = refined_glass(image, belief, allowed, models.glass).cpu()
+    whole_light, belief, is_far = luminance(whole).cpu(), belief.cpu(), far.cpu() > 0.5
     light = whole_light[box].contiguous()
     if mask is None:
         glass = with_lattices(with_black_glass(glass, light, belief), light, belief)
         glass = without_strays(glass, image.cpu(), belief)
+        glass = with_far_windows(glass, light, belief, far.cpu())
     else:
         glass = with_painted(glass, belief * resize(solid, size)[box].cpu())
         glass = with_lattices(glass, light, belief)
 
     panes = Parts(glass > 0.5)
-    room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1)))
+    room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1) & ~is_far))
     owners, count = room_of[panes.numbers], len(crowded)
     area = owners.bincount(minlength=count)
+    crowded |= means(owners, panes.inside(is_far), count) > 0.5
     chance = (area >= 4) * torch.where(crowded, 0.55, 1.0)
     if mask is None:
         # The segmenter is never sure of a tiny window, and should be of a large one.
-        needed = 0.1 + 0.4 * smoothstep(area.float().sqrt(), 4, 24)
-        chance = chance * smoothstep(means(owners, panes.inside(belief), count) / needed, 0.5, 1)
+        needed = 0.07 + 0.43 * smoothstep(area.float().sqrt(), 4, 24)
+        chance = chance * smoothstep(
+            means(owners, panes.inside(belief + 0.1 * is_far), count) / needed, 0.5, 1
+        )
     across, down = panes.places % glass.shape[3], panes.places // glass.shape[3]
     centres, extents = _shapes(owners, count, across + box[2].start, down + box[1].start)
     rooms, lines = torch.zeros(size, dtype=torch.int32), torch.zeros(1, 2, *size)

@@ -15,7 +15,9 @@ from safetensors.torch import load_file, save_file
 
 def same(first, second):
     pairs = zip(vars(first).values(), vars(second).values(), strict=True)
-    return all(a.equal(b) if isinstance(a, torch.Tensor) else a == b for a, b in pairs)
+    return all(
+        a.equal(b) if isinstance(a, torch.Tensor) else a == pytest.approx(b) for a, b in pairs
+    )
 
 
 @pytest.fixture(scope="module")

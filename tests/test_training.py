@@ -63,21 +63,34 @@ def test_a_run_stops_at_a_loss_that_is_not_finite(tmp_path):
 def photos(tmp_path_factory, china):
     folder = tmp_path_factory.mktemp("photos")
     drawn, sky, *_ = house()
-    for time_of_day in ("day", "golden", "blue", "night"):
+    for time_of_day in ("day", "golden", "blue", "night", "near", "far"):
         (folder / time_of_day).mkdir()
         for name, photo in (("china", china), ("house", drawn)):
-            shown = photo if time_of_day == "day" else gloaming.transfer(photo, time_of_day)
+            shown = (
+                photo
+                if time_of_day not in gloaming.PRESETS
+                else gloaming.transfer(photo, time_of_day)
+            )
             Image.fromarray(shown).save(folder / time_of_day / f"{name}.jpg")
         Image.fromarray(sky).save(folder / time_of_day / "house.png")
     return folder
 
 
 def test_every_network_trains_and_its_file_renders(photos, tmp_path, small):
-    for name in ("segmenter", "matte", "glass", "foreground", "background", "clock", "judge"):
+    for name in (
+        "segmenter",
+        "matte",
+        "glass",
+        "foreground",
+        "background",
+        "clock",
+        "distance",
+        "judge",
+    ):
         assert (
             main(["train", name, str(photos), "-o", str(tmp_path), "--steps=2", "--batch=2"]) == 0
         )
-    assert len(list(tmp_path.glob("*.safetensors"))) == 7
+    assert len(list(tmp_path.glob("*.safetensors"))) == 8
     assert len(list(tmp_path.glob("samples/*.png"))) == 5
     assert (
         gloaming.transfer(small, small, weights=tmp_path) != gloaming.transfer(small, small)

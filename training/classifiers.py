@@ -1,4 +1,4 @@
-"""The recipe of the two time-of-day classifiers: the references' clock and evaluation's judge."""
+"""The recipe of the linear classifiers: the clock, the distance probe and evaluation's judge."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -38,8 +38,9 @@ def fit_logistic(features: Tensor, labels: Tensor, inverse_penalty: float = 0.01
 def fit_classifier(
     photos: Mapping[str, Sequence[Path]], describe: Callable[[Path], Tensor]
 ) -> nn.Linear:
-    """Classes are numbered in the order of `photos`."""
+    """Classes are numbered in the order of `photos`. A photo may give any number of rows."""
     listed = [(label, photo) for label, paths in enumerate(photos.values()) for photo in paths]
     with torch.no_grad():
-        features = torch.cat([describe(photo).cpu() for _, photo in tqdm(listed, "photos")])
-    return fit_logistic(features, torch.tensor([label for label, _ in listed]))
+        rows = [describe(photo).cpu() for _, photo in tqdm(listed, "photos")]
+    labels = [label for (label, _), own in zip(listed, rows, strict=True) for _ in own]
+    return fit_logistic(torch.cat(rows), torch.tensor(labels))

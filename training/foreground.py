@@ -171,7 +171,7 @@ class ForegroundRecipe(Recipe):
 def _window_light(scene: Scene, models: Models) -> Tensor:
     """What the windows stage screens over a scene."""
     picture = Picture(scene.image[0].permute(1, 2, 0), scene.image.device)
-    panes = find_panes(picture, scene, models.glass)
+    panes = find_panes(picture, scene, models)
     layer = light_windows(picture, lambda _, photo: photo * 0, panes, preset("blue"))
     return picture.render(layer).permute(2, 0, 1)[None]
 

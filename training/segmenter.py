@@ -30,11 +30,21 @@ class _Example:
 
     @property
     def interest(self) -> float:
-        """How often to draw it: windows and water are the hardest to learn."""
+        """How often to draw it: windows, water and faint skylines are the hardest to learn."""
         _, classes, windows = self.label[0]
-        return (
-            1.0 + 1.0 * bool((windows == 1).any()) + 2.0 * bool((classes == SceneClass.WATER).any())
-        )
+        glazed = bool((windows == 1).any())
+        # A large photo has more crops to give, and frames that can be told from their walls.
+        sharp = glazed and windows.numel() > 200_000
+        water = bool((classes == SceneClass.WATER).any())
+        return 1.0 + glazed + 1.5 * sharp + 2.0 * water + 2.0 * self.has_faint_skyline
+
+    @property
+    def has_faint_skyline(self) -> bool:
+        """Whether much of its skyline has about the same colour on both sides."""
+        small = F.avg_pool2d(torch.cat([self.image, self.label[:, :1]], 1).float(), 4)[0]
+        steps = (small[..., 2:] - small[..., :-2]).abs()
+        contrasts = steps[:3].amax(0)[steps[3] > 200]
+        return int((contrasts < 30).sum()) > 40
 
 
 class SegmenterRecipe(Recipe):
@@ -75,7 +85,8 @@ class SegmenterRecipe(Recipe):
         likely_wall = labelled & (true_windows == UNKNOWN) & (true_classes == SceneClass.BUILDING)
         window_weight = (true_windows != UNKNOWN) + 0.5 * likely_wall
         yield {
-            "sky": 3 * _error(sky, (true_sky / 254).clamp(max=1), true_sky != UNKNOWN),
+            "sky": 5 * _error(sky, (true_sky / 254).clamp(max=1), true_sky != UNKNOWN),
+            "overlap": 0.7 * _missed_overlap(windows, true_windows == 1, true_windows != UNKNOWN),
             "windows": 3 * _error(windows, (true_windows == 1).float(), window_weight),
             "classes": 0.6 * class_errors.mean(),
         }
@@ -84,6 +95,13 @@ class SegmenterRecipe(Recipe):
         features, image, _ = self._batch(8)
         sky, windows, classes = network(image, features)
         return [image, sky.sigmoid(), windows.sigmoid(), classes.softmax(1)[:, 1:4]]
+
+
+def _missed_overlap(logits: Tensor, target: Tensor, known: Tensor) -> Tensor:
+    """One less the soft IoU. Unlike entropy, it asks for whole windows and no faint ones."""
+    belief = logits.sigmoid() * known
+    both = (belief * target).sum()
+    return 1 - (both + 1) / (belief.sum() + target.sum() - both + 1)
 
 
 def _error(logits: Tensor, target: Tensor, weight: Tensor) -> Tensor:
