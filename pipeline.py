@@ -30,7 +30,7 @@ class Settings:
     strength: float = 1.0
     seed: int = 0
     blend: str = "affine"
-    colour_weight: float = 0.2
+    colour_weight: float = 0.04
     iterations: int = 1
     exposure: float = 0.0
     lamps: float = 1.0
@@ -60,7 +60,8 @@ def look_from(
     scene, _ = segment(small, models, mask)
     if time == "auto":
         scores = models.clock(clock_features(scene.image, scene.features, scene.sky))
-        time = TIMES[int(scores.argmax())]
+        # Blue hour lies between the others, so where it is plausible it is the least wrong.
+        time = TIMES[int((scores + scores.new_tensor([0, 0.9, 0])).argmax())]
     look = read_look(scene.image, scene.sky, scene.windows, time)
     return replace(look, styles=read_styles(scene, models)) if models.chen else look
 

@@ -89,7 +89,7 @@ def _controls(command: ArgumentParser) -> None:
     add("--sky-mask", type=Path, metavar="FILE", help="your own matte; white is sky")
     add = command.add_argument_group("blend").add_argument
     add("--blend", choices=BLENDS, help="default: affine")
-    add("--colour-weight", type=float, help="of the Poisson blend (default: 0.2)")
+    add("--colour-weight", type=float, help="of the Poisson blend (default: 0.04)")
     add("--iterations", type=int, help="of the Poisson blend (default: 1)")
 
 

@@ -48,7 +48,7 @@ def _designed(
 # fmt: off
 _LOOKS = {
     "golden": _designed(
-        "golden", 0.35, (0.18, -0.05), (0.88, 0.06),
+        "golden", 0.30, (0.12, -0.08), (0.97, 0.06),
         "6f7f9c a99a9c e3ad84 fdb960 ffcd6a", "56688c 84829a bf958a e69d72 f2a35e",
         (0.14, 0.08, 0.0)),
     "golden-amber": _designed(
@@ -60,7 +60,7 @@ _LOOKS = {
         "66608a 9e7694 d88888 f4966e ffb46e", "4c507c 76668c ac788c d48482 e89274",
         (0.115, 0.06, 0.015), 0.3),
     "blue": _designed(
-        "blue", 0.23, (-0.58, -0.03), (0.85, 0.1),
+        "blue", 0.22, (-0.7, -0.04), (0.85, 0.1),
         "17337a 24499a 4468b4 8886b8 e6a890", "10286a 1a3c88 2c54a2 526cb0 8c84ae",
         (0.15, 0.07, 0.03)),
     "blue-cobalt": _designed(

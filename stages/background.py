@@ -57,6 +57,9 @@ def translate_background(
     style = torch.cat([look.cloud_colour, look.cloud_grain, look.time])[None]
     pattern, style = pattern.to(models.device), style.to(models.device)
     clouds = network(pattern, gradient, altitude_of(pattern), style)
+    # With less red and no less green, a gap in a warm sky would be olive.
+    warm = smoothstep(gradient[:, 0] - gradient[:, 2], 0, 0.4)
+    clouds[:, 1] -= warm * (clouds[:, 1].clamp(max=0) - clouds[:, 0]).clamp_min(0)
     if look.sky_photo is not None and source in ("auto", "reference"):
         clouds = _with_real_clouds(clouds, look.sky_photo.to(models.device))
     frame = fit_area((height, width), PAINTED_PIXELS)

@@ -1,17 +1,20 @@
 """Stage 4: the two small translations, joined on the photo's own pixels at its full size."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from ..imaging.affine import apply_affine, fit_affine
 from ..imaging.colour import luminance
-from ..imaging.filters import dilate, erode, fill, smoothstep
-from ..imaging.noise import seeded
+from ..imaging.filters import blur, dilate, erode, fill, smoothstep
+from ..imaging.noise import fractal_noise, seeded
 from ..imaging.pixels import enlarge_rows, shrink, to_image
-from ..imaging.resize import resize, size_of
+from ..imaging.resize import Size, resize, size_of
 from .picture import Layer, Picture
 
-_GRAIN_TILE = 251
+_GRAIN_TILE, _WISP_TILE = 251, 384
 
 
 def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor) -> Layer:
@@ -31,7 +34,7 @@ def composite(
 ) -> Layer:
     """The photo under affine `models`, with `sky` in place of its own."""
     old_sky = _old_sky(picture.working, resize(small_matte, size_of(picture.working)))
-    grain = _grain(picture, matte)
+    grain, enlarged_sky = _grain(picture, matte), _with_wisps(sky, picture.size)
 
     def layer(rows: slice, strip: Tensor) -> Tensor:
         opacity = to_image(matte[rows], picture.device)
@@ -39,7 +42,7 @@ def composite(
         if most == 0:
             return apply_affine(enlarge_rows(models, picture.size, rows), strip)
         numbers = torch.arange(rows.start, rows.stop, device=picture.device)
-        new_sky = enlarge_rows(sky, picture.size, rows).add_(grain[numbers % _GRAIN_TILE])
+        new_sky = enlarged_sky(rows).add_(grain[numbers % _GRAIN_TILE])
         if least == 1:
             return new_sky
         # Taking the old sky out of each edge pixel leaves no fringe under the new one.
@@ -73,6 +76,29 @@ def _with_lights(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tenso
 def _old_sky(photo: Tensor, matte: Tensor) -> Tensor:
     """The day sky's colour everywhere, behind the foreground too."""
     return fill(photo, erode(smoothstep(matte, 0.9, 1), 1) + 1e-4 * matte**4)
+
+
+def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Tensor]:
+    """The sky's rows at `size`. If that is far larger, fine turbulence frays its clouds."""
+    zoom = size[1] / sky.shape[3]
+    if zoom < 3 or sky.shape[2] < 64:
+        return partial(enlarge_rows, sky, size)
+    slopes = blur(torch.gradient(sky, dim=2)[0], 1.2)
+    slopes = (slopes - blur(slopes, 12)).clamp_(-0.008, 0.008)  # A plain gradient is no cloud.
+    side = _WISP_TILE
+    tile = fractal_noise(1, side, 1.45, side / (9 * zoom), seeded(0))
+    tile = resize(tile, (side, 2 * side))[0, 0].to(sky.device)
+    wisps, both = (
+        tile.repeat(1, size[1] // (2 * side) + 1)[:, : size[1]],
+        torch.cat([sky, slopes], 1),
+    )
+
+    def rows_of(rows: slice) -> Tensor:
+        colour, slope = enlarge_rows(both, size, rows).chunk(2, 1)
+        numbers = torch.arange(rows.start, rows.stop, device=sky.device)
+        return colour.addcmul_(slope, wisps[numbers % side], value=1.5)
+
+    return rows_of
 
 
 def _grain(picture: Picture, matte: Tensor) -> Tensor:

@@ -51,28 +51,30 @@ def translate_foreground(
     guide = resize(surfaces.albedo, size_of(fields))
     fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
     fields, boost = _floodlit(
-        fields, scene, float(0.55 * look.time[1] + look.time[2]) * min(lamps, 1)
+        fields, scene, models, float(0.3 * look.time[1] + look.time[2]) * min(lamps, 1)
     )
     level = look.exposure * gain * boost
     sky = translate_background(scene, look, models, seed=seed) if sky is None else sky
     return relight(surfaces, fields, conditions, level, mirrored_sky(scene, sky), lamps)
 
 
-def _floodlit(fields: Tensor, scene: Scene, amount: float) -> tuple[Tensor, Tensor]:
+def _floodlit(fields: Tensor, scene: Scene, models: Models, amount: float) -> tuple[Tensor, Tensor]:
     """The fields with no building left dark, and a gain in exposure for one with no windows.
 
     The network learned from crops, where it could not tell the subject from its surroundings.
     """
     built = resize(scene.share(SceneClass.BUILDING) * (1 - scene.sky), size_of(fields))
     glazing = weighted_mean(resize(scene.windows, size_of(fields)), built)
-    monument = amount * smoothstep(glazing, 0.1, 0.03)
+    town = weighted_mean(resize(models.distance.farness(scene.features), size_of(fields)), built)
+    subject = amount * smoothstep(town, 0.6, 0.2)
+    monument = subject * smoothstep(glazing, 0.1, 0.03)
     glow = fields[:, GLOW : GLOW + 1]
     around, weight = blur(torch.cat([glow * built, built], 1), 6).chunk(2, 1)
     lacking = (weighted_mean(glow, built) - around / (weight + 1e-3)).clamp_min(0)
     near = smoothstep(
         dilate(built, 1) * resize(scene.share(SceneClass.BUILDING), size_of(fields)), 0.1, 0.7
     )
-    glow += near * ((0.5 * amount + 0.5 * monument) * lacking + 0.33 * monument)
+    glow += near * ((0.5 * subject + 0.5 * monument) * lacking + 0.33 * monument)
     return fields, 1 + 0.3 * monument * smoothstep(
         built.mean() / (1.001 - scene.sky.mean()), 0.1, 0.6
     )

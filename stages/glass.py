@@ -74,7 +74,7 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
 
 
 def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) -> Tensor:
-    """In a `far` town, each dark dot is a window, and a large pane is the side of a tower."""
+    """In a `far` town, each pale dot is a lit house, and a large pane is a tower's side."""
     if not (far > 0.5).any():
         return glass
     panes = Parts(glass > 0.5)
@@ -82,8 +82,8 @@ def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) 
     rows, columns = (torch.arange(length) for length in glass.shape[2:])
     glass = glass.where(~towers, glass * ((rows % 4 < 2)[:, None] & (columns % 5 < 3)))
     log_light = blur((light + 0.05).log_(), 1)
-    darkness = blur(log_light, 3) - log_light
-    dots = (darkness == dilate(darkness, 2)) & (darkness > 0.04) & ~dilate(glass > 0.5, 3)
+    relief = log_light - blur(log_light, 3)
+    dots = (relief == dilate(relief, 2)) & (relief > 0.04) & ~dilate(glass > 0.5, 3)
     # The nearer the town, the more its roof tiles look like windows.
     dots &= (far > 0.5) & (belief > 0.0015 + 0.15 * (1 - far))
-    return torch.maximum(glass, dilate(dots, 1) & (darkness > 0.45 * dilate(darkness, 1)))
+    return torch.maximum(glass, dilate(dots, 1) & (relief > 0.45 * dilate(relief, 1)))

@@ -36,9 +36,9 @@ _BY_CLASS = (
 # By time.
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
-_SEPARATION = (0.07, 0.22, 0.15)
-_CONTRAST = 0.2  # Dusk photos have deeper shadows and hotter highlights than day ones.
-_SATURATION = (1.15, 1.08, 0.9)  # The eye sees less colour as light fails.
+_SEPARATION = (0.11, 0.3, 0.2)
+_CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
+_SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
 
 def conditions_of(look: Look) -> Tensor:

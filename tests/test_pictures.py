@@ -10,7 +10,8 @@ from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
-from gloaming.stages.glass import with_black_glass, without_strays
+from gloaming.stages.glass import with_black_glass, with_far_windows, without_strays
+from gloaming.stages.picture import Picture
 from gloaming.stages.reflections import reflected
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
@@ -240,3 +241,29 @@ def test_the_tuned_path_is_within_45_db_of_the_plain_one(china, width):
     with plain():
         wanted = gloaming.transfer(photo)
     assert psnr(gloaming.transfer(photo), wanted) > 45
+
+
+def test_a_far_enlarged_sky_gains_detail_on_its_clouds_alone(models):
+    picture = Picture(torch.full((1000, 1500, 3), 128, dtype=torch.uint8), models.device)
+    sky = torch.linspace(0.2, 0.7, 200)[:, None].repeat(1, 3, 1, 300)
+    sky[..., 150:] += 0.3 * blur(torch.randn(1, 1, 200, 150), 3)
+    matte = torch.full((1000, 1500, 1), 255, dtype=torch.uint8)
+    result = picture.render(blend(picture, sky, sky, matte, Settings()), dtype=torch.float32)
+    added = blur(to_image(result, models.device) - resize(sky, picture.size), 1)[..., 200:800, :]
+    assert added[..., 900:].std() > 5 * added[..., :500].std()
+
+
+def test_only_a_far_town_is_dotted_with_lights():
+    light, far = torch.full((1, 1, 60, 120), 0.3), torch.zeros(1, 1, 60, 120)
+    light[..., 10::20, 10::20] = light[..., 11::20, 10::20] = 1
+    far[..., 60:] = 1
+    glass = with_far_windows(far * 0, light, far * 0 + 0.05, far)
+    assert [ndimage.label(half)[1] for half in glass[0, 0].chunk(2, 1)] == [0, 9]
+
+
+def test_a_tower_that_mirrors_the_sky_keeps_its_straight_edge(data):
+    matte = gloaming.sky_mask(data / "gallery/day/skyscrapers-upward.webp")
+    height, width = matte.shape
+    rows = np.arange(int(0.2 * height), int(0.38 * height))
+    edge = (matte[rows, int(0.67 * width) :] < 0.5).argmax(1)
+    assert np.abs(edge - np.polyval(np.polyfit(rows, edge, 1), rows)).mean() < 0.004 * width
