@@ -41,8 +41,8 @@ def in_tiles(
             seen.append(slice(first, first + length + 2 * _MARGIN))
             kept.append(slice(start, start + length))
             within.append(slice(start - first, start - first + length))
-        logits = network(*(image[..., *seen] for image in inputs))
-        result[..., *kept] = logits[..., *within].sigmoid()
+        logits = network(*(image[..., seen[0], seen[1]] for image in inputs))
+        result[..., kept[0], kept[1]] = logits[..., within[0], within[1]].sigmoid()
     return result
 
 

@@ -1,5 +1,7 @@
 """Putting a small edit's light on the full-size photo (sections 5 and 6 of the supplement)."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -7,18 +9,13 @@ from ..errors import GloamingError
 from ..imaging.affine import apply_affine, fit_affine, upsample_models
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep
 from ..imaging.pixels import enlarge_rows, shrink
-from ..imaging.resize import Size, fit_area, resize, size_of
+from ..imaging.resize import fit_area, resize, size_of
 from ..stages.blend import composite
 from ..stages.picture import Layer, Picture
 from .align import align
 
 MOST_EDIT_PIXELS = 1_100_000  # Light has no finer detail than this, and noise has.
 _MOST_STRETCH = 1.15  # Editors round a photo's shape to one of a few.
-
-
-def size_within(picture: Picture, area: float) -> Size:
-    small = picture.size[0] * picture.size[1] <= area
-    return picture.size if small else fit_area(picture.size, area)
 
 
 def require_same_shape(picture: Picture, other: Tensor, name: str) -> None:
@@ -34,9 +31,8 @@ def lift_edit(
     picture: Picture, edit: Tensor, matte: Tensor | None = None, realign: bool = True
 ) -> Layer:
     """The photo in the colours of `edit`, pixels of any size. Under a `matte`, the edit's sky."""
-    area = edit.shape[0] * edit.shape[1]
-    own_size = area <= min(MOST_EDIT_PIXELS, picture.size[0] * picture.size[1])
-    size = size_of(edit[..., 0]) if own_size else size_within(picture, MOST_EDIT_PIXELS)
+    size = min(size_of(edit[..., 0]), picture.size, key=math.prod)
+    size = size if math.prod(size) <= MOST_EDIT_PIXELS else fit_area(size, MOST_EDIT_PIXELS)
     photo, target = picture.at(size), shrink(edit, size, picture.device)
     target, known = align(target, photo) if realign else (target, torch.ones_like(photo[:, :1]))
     if matte is None:

@@ -73,18 +73,16 @@ class _Objective:
         errors = [loss(features[n]) for n, loss in zip(self.layers, self.styles, strict=True)]
         colours = colour_distance(image, self.masks, self.style, self.style_masks, self.generator)
         style = torch.stack(errors).mean() + _COLOUR_WEIGHT * colours
-        content = F.mse_loss(features[-1], self.content) / (self.content.square().mean() + 1e-9)
-        distortion = self.laplacian.loss(image) / image.numel()
-        overflow = (image - image.detach().clamp(0, 1)).abs().mean()
         # A dark thing that only the reference has would otherwise become a stain on a wall.
         drift = F.avg_pool2d(luminance(image - self.start), 8).square().mean()
-        return (
-            _STYLE_WEIGHT * self.settings.style_weight * style
-            + content
-            + _PHOTOREALISM * self.settings.photorealism * distortion
-            + 10 * overflow
-            + _TETHER * drift
-        )
+        terms = [
+            F.mse_loss(features[-1], self.content) / (self.content.square().mean() + 1e-9),
+            _STYLE_WEIGHT * self.settings.style_weight * style,
+            _PHOTOREALISM * self.settings.photorealism * self.laplacian.loss(image) / image.numel(),
+            _TETHER * drift,
+            10 * (image - image.detach().clamp(0, 1)).abs().mean(),
+        ]
+        return torch.stack(terms).sum()
 
 
 def _divided(size: Size, by: int, least: int = 16) -> Size:

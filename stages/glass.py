@@ -1,23 +1,80 @@
 """Which pixels of a facade are glass: the refiner's answer, and what is known of real panes."""
 
+from types import EllipsisType
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
+from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
 from ..imaging.parts import Parts, means
+from ..imaging.pixels import shrink
+from ..imaging.resize import resize, scaled, size_of
+from ..models import Models
 from ..networks.refiners import GlassRefiner
+from ..networks.segmenter import SceneClass
+from .picture import Picture
+from .segment import Scene
+
+Box = tuple[EllipsisType, slice, slice]
 
 _LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
-def refined_glass(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
+class Glass(NamedTuple):
+    """On the CPU, at twice the working size. All but `light` cover only the `box`."""
+
+    box: Box
+    light: Tensor
+    glass: Tensor
+    belief: Tensor  # The segmenter's, or the user's.
+    is_far: Tensor
+
+
+def find_glass(picture: Picture, scene: Scene, models: Models, mask: Tensor | None) -> Glass:
+    size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
+    if mask is None:
+        belief, far = scene.windows, _far_town(scene, models)
+        allowed = smoothstep(blur(dilate(belief, 2), 2), 0.03, 0.12) * solid
+    else:
+        belief, far = shrink(mask, size_of(solid), picture.device), torch.zeros_like(solid)
+        allowed = smoothstep(belief, 0.1, 0.9) * solid
+    box, whole = _box_around(allowed + (far > 0.5)), resize(picture.detail, size)
+    image, whole_light = whole[box].contiguous(), luminance(whole).cpu()
+    belief, allowed, far = (resize(one, size)[box].contiguous() for one in (belief, allowed, far))
+    glass = _refined(image, belief, allowed, models.glass).cpu()
+    light, belief, far = whole_light[box].contiguous(), belief.cpu(), far.cpu()
+    if mask is None:
+        glass = _with_lattices(with_black_glass(glass, light, belief), light, belief)
+        glass = with_far_windows(without_strays(glass, image.cpu(), belief), light, belief, far)
+    else:
+        glass = _with_painted(glass, belief * resize(solid, size)[box].cpu())
+        glass = _with_lattices(glass, light, belief)
+    return Glass(box, whole_light, glass, belief, far > 0.5)
+
+
+def _far_town(scene: Scene, models: Models) -> Tensor:
+    far = resize(models.distance.farness(scene.features), size_of(scene.image))
+    far = far * scene.share(SceneClass.BUILDING) * erode(1 - scene.sky, 1)
+    return far * ((far > 0.5).float().mean() >= 0.002)
+
+
+def _box_around(allowed: Tensor) -> Box:
+    """At twice the size, and on the refiner's grid, so that where it begins changes nothing."""
+    used = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() or [0] for axis in (1, 0))
+    tall, wide = (slice(max(0, at[0] // 8 * 16 - 16), at[-1] // 8 * 16 + 32) for at in used)
+    return ..., tall, wide
+
+
+def _refined(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
     found = refiner(image, belief.clamp(0, 1)).sigmoid_().mul_(allowed)
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
     return smoothstep(spread_within_edges(found, blur(image, 0.6), reach=64, edge=0.07), 0.2, 0.7)
 
 
-def with_painted(glass: Tensor, mask: Tensor) -> Tensor:
+def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
     """Where a user painted solid white and no glass was found, the paint is the pane."""
     painted = Parts(mask > 0.99)
     return torch.maximum(glass, dilate(painted.painted(painted.means(glass) < 0.25), 2) * mask)
@@ -29,7 +86,7 @@ def with_black_glass(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
     return glass.where(~dilate(broad, 8), torch.maximum(glass, smoothstep(light, 0.12, 0.07)))
 
 
-def with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
+def _with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
     """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
     found, log_light = glass > 0.5, (light + 0.05).log_()
     relief = log_light - blur(log_light, 3)

@@ -1,26 +1,16 @@
 """A photo's panes and the rooms behind them, found at one size for any photo."""
 
 from dataclasses import dataclass
-from types import EllipsisType
 
 import torch
 from torch import Tensor
 
-from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, erode, smoothstep
+from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.parts import Parts, means
-from ..imaging.pixels import shrink
-from ..imaging.resize import resize, scaled, size_of
+from ..imaging.resize import size_of
 from ..models import Models
 from ..networks.segmenter import SceneClass
-from .glass import (
-    refined_glass,
-    with_black_glass,
-    with_far_windows,
-    with_lattices,
-    with_painted,
-    without_strays,
-)
+from .glass import find_glass
 from .picture import Picture
 from .segment import Scene
 
@@ -43,31 +33,8 @@ class Panes:
 
 def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | None = None) -> Panes:
     """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
-    size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
-    small = scene.windows if mask is None else shrink(mask, size_of(scene.image), picture.device)
-    if mask is None:
-        allowed = smoothstep(blur(dilate(small, 2), 2), 0.03, 0.12) * solid
-        far = resize(models.distance.farness(scene.features), size_of(small))
-        far = far * scene.share(SceneClass.BUILDING) * erode(solid, 1)
-        if (far > 0.5).float().mean() < 0.002:
-            far = far * 0
-    else:
-        allowed = smoothstep(small, 0.1, 0.9) * solid
-        far = allowed * 0
-    box, whole = _box_around(allowed + (far > 0.5)), resize(picture.detail, size)
-    image = whole[box].contiguous()
-    belief, allowed, far = (resize(one, size)[box].contiguous() for one in (small, allowed, far))
-    glass = refined_glass(image, belief, allowed, models.glass).cpu()
-    whole_light, belief, is_far = luminance(whole).cpu(), belief.cpu(), far.cpu() > 0.5
-    light = whole_light[box].contiguous()
-    if mask is None:
-        glass = with_lattices(with_black_glass(glass, light, belief), light, belief)
-        glass = without_strays(glass, image.cpu(), belief)
-        glass = with_far_windows(glass, light, belief, far.cpu())
-    else:
-        glass = with_painted(glass, belief * resize(solid, size)[box].cpu())
-        glass = with_lattices(glass, light, belief)
-
+    box, whole_light, glass, belief, is_far = find_glass(picture, scene, models, mask)
+    size, light = size_of(whole_light), whole_light[box].contiguous()
     panes = Parts(glass > 0.5)
     room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1) & ~is_far))
     owners, count = room_of[panes.numbers], len(crowded)
@@ -77,9 +44,8 @@ def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | No
     if mask is None:
         # The segmenter is never sure of a tiny window, and should be of a large one.
         needed = 0.07 + 0.43 * smoothstep(area.float().sqrt(), 4, 24)
-        chance = chance * smoothstep(
-            means(owners, panes.inside(belief + 0.1 * is_far), count) / needed, 0.5, 1
-        )
+        believed = means(owners, panes.inside(belief + 0.1 * is_far), count)
+        chance = chance * smoothstep(believed / needed, 0.5, 1)
     across, down = panes.places % glass.shape[3], panes.places // glass.shape[3]
     centres, extents = _shapes(owners, count, across + box[2].start, down + box[1].start)
     rooms, lines = torch.zeros(size, dtype=torch.int32), torch.zeros(1, 2, *size)
@@ -87,15 +53,8 @@ def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | No
     rooms[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
     lines[box] = _by_luminance(glass, light)
     levels = means(owners, panes.inside(light), count)
-    water = (scene.share(SceneClass.WATER) * solid).cpu()
+    water = (scene.share(SceneClass.WATER) * (1 - scene.sky)).cpu()
     return Panes(rooms, lines, whole_light, water, centres, extents, levels, chance)
-
-
-def _box_around(allowed: Tensor) -> tuple[EllipsisType, slice, slice]:
-    """At twice the size, and on the refiner's grid, so that where it begins changes nothing."""
-    used = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() or [0] for axis in (1, 0))
-    tall, wide = (slice(max(0, at[0] // 8 * 16 - 16), at[-1] // 8 * 16 + 32) for at in used)
-    return ..., tall, wide
 
 
 def _rooms(panes: Parts, windows: Parts) -> tuple[Tensor, Tensor]:

@@ -103,7 +103,7 @@ def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster:
 
 def take_step(recipe: Recipe, batch: int, cluster: Cluster) -> dict[str, float] | None:
     """Update with each optimiser in turn. Returns the losses, or None if one is not finite."""
-    values = {}
+    values: dict[str, float] = {}
     for optimiser, losses in zip(recipe.optimisers, recipe.losses(batch), strict=True):
         if not math.isfinite(_descend(optimiser, losses, recipe.most_gradient, cluster)):
             return None

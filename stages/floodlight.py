@@ -1,0 +1,38 @@
+"""Light for the subject. The network learned from crops, and cannot tell which building that is."""
+
+import torch
+from torch import Tensor
+
+from ..imaging.filters import blur, dilate, smoothstep, weighted_mean
+from ..imaging.resize import resize, size_of
+from ..looks.look import Look
+from ..models import Models
+from ..networks.foreground import GLOW
+from ..networks.segmenter import SceneClass
+from .segment import Scene
+
+_BY_TIME = (0.0, 0.3, 1.0)
+
+
+def floodlit(
+    fields: Tensor, scene: Scene, models: Models, look: Look, lamps: float
+) -> tuple[Tensor, Tensor]:
+    """The fields with no part of a building left dark, and a gain in exposure for a monument."""
+    size, building = size_of(fields), scene.share(SceneClass.BUILDING)
+    built = resize(building * (1 - scene.sky), size)
+    glazing, farness = (
+        weighted_mean(resize(part, size), built)
+        for part in (scene.windows, models.distance.farness(scene.features))
+    )
+    amount = float(look.time @ torch.tensor(_BY_TIME)) * min(lamps, 1)
+    subject = amount * smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
+    monument = subject * smoothstep(glazing, 0.1, 0.03)  # It has no windows to light it.
+
+    glow = fields[:, GLOW : GLOW + 1]
+    around, weight = blur(torch.cat([glow * built, built], 1), 6).chunk(2, 1)
+    lacking = (weighted_mean(glow, built) - around / (weight + 1e-3)).clamp_min(0)
+    near = smoothstep(dilate(built, 1) * resize(building, size), 0.1, 0.7)
+    glow += near * ((0.5 * subject + 0.5 * monument) * lacking + 0.33 * monument)
+    # The exposure is the whole foreground's, so a small monument must not raise it.
+    prominence = smoothstep(built.mean() / (1.001 - scene.sky.mean()), 0.1, 0.6)
+    return fields, 1 + 0.3 * monument * prominence
