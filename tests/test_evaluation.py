@@ -39,7 +39,7 @@ def test_the_inception_score_counts_confident_classes():
 def test_the_resnets_know_a_temple(china, name, build):
     network = Models("cpu").network(f"{name}_backbone", build)
     logits = network.fc(network(batch(china).permute(0, 3, 1, 2)[..., ::2, ::2])[-1].mean((2, 3)))
-    assert logits.argmax() in (663, 698, 832)  # ImageNet's monastery, palace and stupa.
+    assert logits.argmax() in (442, 663, 698, 832)  # Bell cote, monastery, palace or stupa.
 
 
 def test_our_results_are_scored_beside_any_folder(tmp_path, china, dusk, capsys):

@@ -193,7 +193,8 @@ def halves(width=40):
 
 def test_the_closed_form_gives_each_region_its_references_moments():
     masks = halves()
-    photo = 0.2 * torch.rand(1, 3, 40, 40) + 0.7 * masks[:, :1]
+    # Well above the least variance, below which contrast is not stretched in full.
+    photo = 0.3 * torch.rand(1, 3, 40, 40) + 0.7 * masks[:, :1]
     style = 0.5 + 0.1 * (torch.randn(1, 3, 40, 40) + masks[:, 1:] * torch.rand(1, 3, 1, 1))
     result = match_colours([photo, style], masks, masks)
     for side in (slice(0, 20), slice(20, 40)):
