@@ -77,7 +77,7 @@ def like(source: Source, result: Photo) -> np.ndarray | Image.Image:
     return result.array() if isinstance(source, np.ndarray) else result.to_pillow()
 
 
-def _mask(source: Source | None) -> torch.Tensor | None:
+def mask_from(source: Source | None) -> torch.Tensor | None:
     return None if source is None else read_mask(source)
 
 
@@ -94,7 +94,7 @@ def load_look(
 
     For a reference, `time` overrides its recognised time of day, and `sky_mask` its matte.
     """
-    return resolve_look(look, models_for(weights, device), time, _mask(sky_mask))
+    return resolve_look(look, models_for(weights, device), time, mask_from(sky_mask))
 
 
 @overload
@@ -128,7 +128,7 @@ def transfer(
         chosen = resolve_look(look, models)
         if hour is not None:
             chosen, settings = at_hour(hour, settings, [chosen])
-        shot = Shot(original.pixels, models, _mask(sky_mask), _mask(window_mask))
+        shot = Shot(original.pixels, models, mask_from(sky_mask), mask_from(window_mask))
         result = original.showing(shot.render(chosen, settings), settings.strength)
     return like(photo, result)
 

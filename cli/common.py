@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
@@ -42,10 +43,16 @@ def look_of(arguments: Namespace, models: Models) -> Look:
     return resolve_look(arguments.look, models, arguments.time, mask)
 
 
+def given_for(arguments: Namespace, settings: type) -> dict[str, Any]:
+    """The options that were given, of those named as a dataclass's fields."""
+    values = {field.name: getattr(arguments, field.name, None) for field in fields(settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def settings_of(arguments: Namespace) -> Settings:
-    given = {field.name: getattr(arguments, field.name) for field in fields(Settings)}
+    given = given_for(arguments, Settings)
     given["sky"] = resolve_sky(arguments.sky)
-    return Settings(**{name: value for name, value in given.items() if value is not None})
+    return Settings(**given)
 
 
 def recipe_of(

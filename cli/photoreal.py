@@ -1,7 +1,6 @@
 """`gloaming lift`, `regularise`, `regions` and `deep-photo`."""
 
 from argparse import Namespace
-from dataclasses import fields
 from pathlib import Path
 
 from torch import Tensor
@@ -15,7 +14,7 @@ from ..models import Models
 from ..photoreal import tools
 from ..photoreal.transfer import StyleSettings
 from ..stages.picture import Picture
-from .common import Inputs, mask_of, models_of, recipe_of
+from .common import Inputs, given_for, mask_of, models_of, recipe_of
 
 _MAP_NAMES = ("photo-regions.png", "reference-regions.png")
 
@@ -54,7 +53,7 @@ def _result(
     if arguments.command == "regularise":
         solved = tools.regularised(picture, other, arguments.weight, arguments.size)
         return solved, ["weight", "size"]
-    given = {field.name: getattr(arguments, field.name) for field in fields(StyleSettings)}
-    settings = StyleSettings(**{name: value for name, value in given.items() if value is not None})
+    given = given_for(arguments, StyleSettings)
+    settings = StyleSettings(**given)
     with tqdm(desc="steps", total=settings.steps, delay=3) as bar:
         return tools.restyled(pair, models, settings, maps, bar.update), [*given, "regions"]

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from pathlib import Path
 
 import torch
@@ -41,6 +40,7 @@ from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.renders import write_renders
 from ..training.segmenter import SegmenterRecipe
 from ..training.towers import write_towers
+from .common import given_for
 
 
 def run(arguments: Namespace) -> int:
@@ -66,8 +66,7 @@ def prepare(arguments: Namespace, cluster: Cluster) -> tuple[Callable[[], Recipe
 
 
 def _chen_setup(arguments: Namespace) -> ChenSetup | None:
-    names = [field.name for field in fields(ChenSetup) if field.name != "branch"]
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    given = given_for(arguments, ChenSetup)
     if arguments.translator == CHEN:
         return ChenSetup(arguments.network, **given)
     if given or arguments.masks:

@@ -46,9 +46,7 @@ class Look:
     cloud_grain: Tensor  # The fine share of the clouds' contrast.
     sky_photo: Tensor | None = None  # A reference's sky as uint8 RGBA; A is where it was seen.
     referenced: float = 0.0  # The share that comes from references, and not from presets.
-    styles: Mapping[str, Tensor] = field(
-        default_factory=dict
-    )  # Their codes for Chen et al.'s nets.
+    styles: Mapping[str, Tensor] = field(default_factory=dict)  # For Chen et al.'s networks.
 
     @property
     def time_of_day(self) -> str:

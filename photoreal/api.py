@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from ..api import Weights, like, models_for
+from ..api import Weights, like, mask_from, models_for
 from ..files.photo import Photo
-from ..files.reading import Source, read_mask, read_photo
+from ..files.reading import Source, read_photo
 from ..models import Device, gpu_memory_errors
 from ..options import REGULARISER_WEIGHT, SOLVED_SIDE
 from ..stages.picture import Picture
@@ -43,7 +43,7 @@ def lift(
     `keep_sky` takes the edit's own sky, through `sky_mask` or else the segmenter's matte.
     """
     original, models = read_photo(photo), models_for(weights, device)
-    mask = None if sky_mask is None else read_mask(sky_mask)
+    mask = mask_from(sky_mask)
     picture = Picture(original.pixels, models.device)
     lifted = tools.lifted_edit(picture, read_photo(edit).pixels, models, keep_sky, mask, align)
     return like(photo, original.showing(lifted))

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..imaging.affine import apply_affine, fit_affine, upsample_models
-from ..imaging.filters import blur, dilate, erode, fill, smoothstep
+from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.pixels import enlarge_rows, shrink
 from ..imaging.resize import fit_area, resize, size_of
-from ..stages.blend import composite
+from ..stages.blend import composite, sky_behind
 from ..stages.picture import Layer, Picture
 from .align import align
 
@@ -40,8 +40,7 @@ def lift_edit(
     sky = shrink(matte, size, picture.device)
     models = _models(photo, target, known * (1 - dilate(sky, 1)))
     # The editor's skyline is a pixel or two from the photo's, and must not show beside it.
-    clear = erode(smoothstep(sky, 0.9, 1), 2) + 1e-4 * sky**4
-    return composite(picture, models, fill(target, clear), matte, sky)
+    return composite(picture, models, sky_behind(target, sky, margin=2), matte, sky)
 
 
 def lifted(picture: Picture, photo: Tensor, target: Tensor) -> Layer:

@@ -49,7 +49,7 @@ def regularised(picture: Picture, stylised: Tensor, weight: float, size: int) ->
     photo = picture.at(_within(picture, size))
     solved = MattingLaplacian(photo).nearest(shrink(stylised, size_of(photo), photo.device), weight)
     if size_of(photo) == picture.size:
-        return to_pixels(solved, picture.pixels.dtype).contiguous()
+        return to_pixels(solved, picture.pixels.dtype)
     return picture.render(lifted(picture, photo, solved))
 
 

@@ -33,7 +33,7 @@ def composite(
     picture: Picture, models: Tensor, sky: Tensor, matte: Tensor, small_matte: Tensor
 ) -> Layer:
     """The photo under affine `models`, with `sky` in place of its own."""
-    old_sky = _old_sky(picture.working, resize(small_matte, size_of(picture.working)))
+    old_sky = sky_behind(picture.working, resize(small_matte, size_of(picture.working)))
     grain, enlarged_sky = _grain(picture, matte), _with_wisps(sky, picture.size)
 
     def layer(rows: slice, strip: Tensor) -> Tensor:
@@ -73,9 +73,9 @@ def _with_lights(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tenso
     return models
 
 
-def _old_sky(photo: Tensor, matte: Tensor) -> Tensor:
-    """The day sky's colour everywhere, behind the foreground too."""
-    return fill(photo, erode(smoothstep(matte, 0.9, 1), 1) + 1e-4 * matte**4)
+def sky_behind(image: Tensor, matte: Tensor, margin: int = 1) -> Tensor:
+    """A picture's sky everywhere, from where it is `margin` pixels clear of the foreground."""
+    return fill(image, erode(smoothstep(matte, 0.9, 1), margin) + 1e-4 * matte**4)
 
 
 def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Tensor]:
