@@ -97,7 +97,17 @@ class Models:
 
     @property
     def segmenter(self) -> Segmenter:
-        return self.network("segmenter", Segmenter)
+        return self.sized_network("segmenter", Segmenter.sized_for)
+
+    @property
+    def scene_backbone(self) -> Backbone:
+        """The backbone whose features the segmenter, and so every later network, is given."""
+        adapter = self.segmenter.adapter
+        if adapter is None:
+            return self.backbone
+        return self.network(
+            "scene_backbone", adapter.backbone, lambda state: adapter.changed(from_published(state))
+        )
 
     @property
     def matte(self) -> MatteRefiner:
@@ -142,8 +152,7 @@ class Models:
     def load_stages(self) -> None:
         """Load now what any render needs."""
         for name in (
-            "backbone",
-            "segmenter",
+            "scene_backbone",
             "matte",
             "glass",
             "foreground",
@@ -171,7 +180,7 @@ class Models:
         # Tensors made in ComfyUI's inference mode could never pass a gradient.
         with self._loading, torch.inference_mode(False):
             if name not in self.loaded:
-                state = convert(self._read(name))
+                state = convert(self.read(name.removeprefix("scene_")))
                 try:
                     with torch.device("meta"):
                         network = build(state)
@@ -185,7 +194,11 @@ class Models:
                 self.loaded[name] = network.requires_grad_(False)
         return cast(Network, self.loaded[name])
 
-    def _read(self, name: str) -> dict[str, Tensor]:
+    def path_of(self, name: str) -> Path:
+        return self.files.get(name) or entry_for(name).locate()
+
+    def read(self, name: str) -> dict[str, Tensor]:
+        """A network's weights as they are stored."""
         own = self.files.get(name)
         if own and name == VGG:
             if kind_of(own) is None:

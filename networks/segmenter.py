@@ -1,10 +1,11 @@
-"""The segmenter: a small U-Net decoder over frozen backbone features."""
+"""The segmenter: a small U-Net decoder over backbone features."""
 
 from enum import IntEnum
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .adapter import Adapter
 from .backbone import SCENE_CHANNELS
 from .layers import Rise, channels_last, conv_block
 
@@ -22,8 +23,11 @@ class SceneClass(IntEnum):
 
 
 class Segmenter(nn.Module):
-    def __init__(self) -> None:
+    """Its features come from the backbone as published, or as its `adapter` changes it."""
+
+    def __init__(self, adapter: Adapter | None = None) -> None:
         super().__init__()
+        self.adapter = adapter
         self.project = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(SCENE_CHANNELS, 96, 1))
         self.context = nn.Sequential(conv_block(96, 96), conv_block(96, 96))
         self.down = nn.ModuleList(
@@ -32,6 +36,11 @@ class Segmenter(nn.Module):
         self.up = nn.ModuleList([Rise(96, 56), Rise(56, 32), Rise(32, 16)])
         self.classes = nn.Conv2d(32, len(SceneClass), 1)
         self.masks = nn.Conv2d(16, 2 * 4, 3, padding=1)
+
+    @classmethod
+    def sized_for(cls, state: dict[str, Tensor]) -> "Segmenter":
+        fine = {key.split(".")[2] for key in state if key.startswith("adapter.fine.")}
+        return cls(Adapter(len(fine)) if fine else None)
 
     def forward(self, image: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of sky and of windows at the image's size, and of classes at a quarter of it."""

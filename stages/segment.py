@@ -53,7 +53,7 @@ def rough_scene(picture: Picture, models: Models) -> Scene:
     """The segmenter's answer alone."""
     image = resize(picture.working, scaled(picture.grid, PATCH))
     with reduced(models.device):
-        features = models.backbone(image)
+        features = models.scene_backbone(image)
     return decode_scene(picture.working, features.float(), models)
 
 
