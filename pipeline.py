@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from .errors import require_choice, require_range
+from .graphs import with_tensors
+from .imaging.pixels import moved
 from .looks.look import Look
 from .looks.reference import read_look
 from .models import Models
@@ -94,23 +96,24 @@ class Shot:
         self.scene, self.matte = segment(self.picture, models, sky_mask)
         self.window_mask = window_mask
         self._panes: list[tuple[Tensor | None, Panes]] = []  # Shared with copies on other devices.
+        self._home = models.device  # Where they are kept: a copy on the GPU leaves none there.
 
     def to(self, device: torch.device) -> "Shot":
         if device == self.picture.device:
             return self
-        moved = copy.copy(self)
-        moved.picture, moved.scene = self.picture.to(device), self.scene.to(device)
-        moved.matte = self.matte.to(device)
-        return moved
+        there = copy.copy(self)
+        there.picture, there.scene = self.picture.to(device), self.scene.to(device)
+        there.matte, there._home = moved(self.matte, device), self.picture.device
+        return there
 
     def panes(self, mask: Tensor | None = None) -> Panes:
         """Those of `mask`, or else of the shot's own windows. The last answer is kept."""
         mask = self.window_mask if mask is None else mask
         for known, panes in self._panes:
             if known is mask or (known is not None and mask is not None and known.equal(mask)):
-                return panes
+                return with_tensors(panes, lambda tensor: tensor.to(self.picture.device))
         panes = find_panes(self.picture, self.scene, self.models, mask)
-        self._panes[:] = [(mask, panes)]
+        self._panes[:] = [(mask, with_tensors(panes, lambda tensor: tensor.to(self._home)))]
         return panes
 
     def foreground(self, look: Look, settings: Settings, sky: Tensor | None = None) -> Tensor:

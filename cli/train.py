@@ -162,7 +162,7 @@ class _Job:
 
     def _scene(self, photo: Path) -> Scene:
         pixels, features = (t.to(self.models.device) for t in self.cache.load(photo, CELL))
-        return decode_scene(pixels / 255, features.float(), self.models)
+        return decode_scene(pixels / 255, features.float(), self.models.segmenter)
 
     def _for_clock(self, photo: Path) -> Tensor:
         scene = self._scene(photo)

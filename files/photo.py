@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..imaging.pixels import strips, to_image, to_pixels
+from ..imaging.pixels import moved, strips, to_image, to_pixels
 from .metadata import Metadata
 
 CPU = torch.device("cpu")
@@ -58,7 +58,7 @@ class Photo:
 
     def showing(self, result: Tensor, strength: float = 1.0) -> "Photo":
         """This photo with the sRGB pixels of a `result` that was rendered at `strength`."""
-        result, profile = result.cpu(), self._foreign_profile
+        result, profile = moved(result, CPU), self._foreign_profile
         if profile is None:
             return replace(self, stored=result)
         if strength == 0:

@@ -51,7 +51,7 @@ def fit_affine(
     offsets = means[3:] - (slopes * means[None, :3]).sum(1)
     models = torch.cat([slopes, offsets[:, None]], 1).flatten(0, 1)[None]
     known = (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
-    return smooth_models(fill(models, known) if known.any() else models, halved(source))
+    return smooth_models(fill(models, known).where(known.any(), models), halved(source))
 
 
 def _inverse(matrix: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """A random layer of cloud in perspective: the pattern that the background network paints from."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,25 +10,37 @@ from .noise import fractal_noise
 from .resize import Size
 
 
-def cloud_pattern(size: Size, grain: float, generator: torch.Generator | None = None) -> Tensor:
+class Weather(NamedTuple):
+    wind: Tensor
+    eddies: Tensor
+    layers: Tensor
+
+
+def random_weather(grain: float, generator: torch.Generator | None = None) -> Weather:
+    return Weather(
+        torch.randn(1, generator=generator).clamp(-1.5, 1.5) * 0.3,
+        fractal_noise(2, 128, 1.9, 2, generator),
+        fractal_noise(2, 512, 1.9 - 0.8 * min(grain, 0.6), 3, generator),
+    )
+
+
+def cloud_pattern(size: Size, weather: Weather) -> Tensor:
     """A field [1, 1, H, W] of unit variance, with the horizon along its last row."""
-    height, width = size
+    (height, width), device = size, weather.wind.device
     # A thin strip of sky is the low part of a taller one, and not that one squashed.
     span = max(height, 0.45 * width)
-    up = ((height - 0.5 - torch.arange(height)) / span)[:, None]
-    across = ((torch.arange(width) + 0.5 - width / 2) / span)[None]
+    up = ((height - 0.5 - torch.arange(height, device=device)) / span)[:, None]
+    across = ((torch.arange(width, device=device) + 0.5 - width / 2) / span)[None]
     distance = 1 / (up + 0.45)
     ground = torch.stack(torch.broadcast_tensors(across * distance, 2.6 * distance - 3.8), -1)
-    wind = torch.randn(1, generator=generator).clamp(-1.5, 1.5) * 0.3
-    ground[..., 1] += wind * ground[..., 0]
+    ground[..., 1] += weather.wind * ground[..., 0]
     ground = ground[None] * 0.3
 
     def sample(texture: Tensor, at: Tensor) -> Tensor:
         return F.grid_sample(texture, at, padding_mode="reflection", align_corners=False)
 
-    eddies = sample(fractal_noise(2, 128, 1.9, 2, generator), ground).permute(0, 2, 3, 1)
-    layers = fractal_noise(2, 512, 1.9 - 0.8 * min(grain, 0.6), 3, generator)
-    cloud, cover = sample(layers, ground + 0.011 * eddies).split(1, 1)
+    eddies = sample(weather.eddies, ground).permute(0, 2, 3, 1)
+    cloud, cover = sample(weather.layers, ground + 0.011 * eddies).split(1, 1)
     # Banks of cloud with clear sky between them, and not one even mottle.
     pattern = F.softplus(cloud + 0.2, beta=2.5) - 0.45 * F.softplus(cover - 0.3, beta=2.5)
     return (pattern - pattern.mean()) / pattern.std().clamp_min(1e-3)

@@ -3,9 +3,12 @@
 import torch
 from torch import Tensor
 
+from ..graphs import constant
+
 # A pure power keeps a gain in linear light a gain in the encoded picture.
 GAMMA = 2.2
 _NEUTRAL = 128 / 255
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def luminance(image: Tensor) -> Tensor:
@@ -37,5 +40,10 @@ def from_ycbcr(coded: Tensor) -> Tensor:
 
 
 def imagenet_normalise(image: Tensor) -> Tensor:
-    mean = image.new_tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
-    return (image - mean) / image.new_tensor([0.229, 0.224, 0.225]).view(3, 1, 1)
+    mean, spread = (rgb(values, image) for values in _IMAGENET)
+    return (image - mean) / spread
+
+
+def rgb(values: tuple[float, float, float], like: Tensor) -> Tensor:
+    """A fixed colour [3, 1, 1] on a picture's device."""
+    return constant(values, like.device).view(3, 1, 1)

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from ..graphs import constant
 from .resize import resize, size_of
 
 
@@ -37,6 +39,8 @@ def blur(image: Tensor, sigma: float) -> Tensor:
     radius = math.ceil(3 * sigma)
     taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(radius + 1)]
     taps = [tap / (2 * sum(taps) - 1) for tap in taps]
+    if image.is_cuda:
+        return _convolved(image, constant((*taps[:0:-1], *taps), image.device))
     for axis in (2, 3):
         total = image * taps[0]
         for step in range(1, radius + 1):
@@ -44,6 +48,18 @@ def blur(image: Tensor, sigma: float) -> Tensor:
                 part.add_(shifted, alpha=taps[step])
         image = total
     return image
+
+
+def _convolved(image: Tensor, taps: Tensor) -> Tensor:
+    """In three kernels. `conv2d` would hand one channel to cuDNN, which rounds to ten bits."""
+    planes = image.flatten(0, 1)[:, None]
+    planes = F.pad(planes, [len(taps) // 2] * 4, mode="replicate").contiguous()
+    for shape in ((len(taps), 1), (1, len(taps))):
+        kernel = taps.view(1, 1, *shape).to(image.dtype)
+        planes = torch.ops.aten._conv_depthwise2d(
+            planes, kernel, shape, None, (1, 1), (0, 0), (1, 1)
+        )
+    return planes.view(image.shape)
 
 
 def dilate(image: Tensor, radius: int) -> Tensor:
@@ -56,6 +72,11 @@ def erode(image: Tensor, radius: int) -> Tensor:
 
 
 def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Tensor:
+    if image.is_cuda:
+        side, pooled = 2 * radius + 1, image.float() if pick is torch.maximum else -image.float()
+        for shape in [(side, side)] if radius < 2 else [(side, 1), (1, side)]:
+            pooled = F.max_pool2d(pooled, shape, 1, (shape[0] // 2, shape[1] // 2))
+        return (pooled if pick is torch.maximum else -pooled).to(image.dtype)
     if image.dtype == torch.bool:  # Only the byte kernels are vectorised.
         return _extreme(image.view(torch.uint8), radius, pick).view(torch.bool)
     reached = 0

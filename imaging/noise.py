@@ -1,10 +1,17 @@
 """Random fields. They are drawn on the CPU, so that a seed means the same on every device."""
 
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import TypeVar
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..graphs import with_tensors
 from .resize import Size
+
+Drawn = TypeVar("Drawn")
 
 
 def seeded(seed: int, purpose: int = 0) -> torch.Generator:
@@ -28,3 +35,17 @@ def fractal_noise(
     white = torch.randn(1, channels, side, side, generator=generator)
     field: Tensor = torch.fft.irfft2(torch.fft.rfft2(white) * amplitude)
     return field / field.std((2, 3), keepdim=True)
+
+
+@lru_cache(24)
+def drawn(
+    draw: Callable[..., Drawn], seed: int, purpose: int, device: torch.device, *arguments: Hashable
+) -> Drawn:
+    """`draw(*arguments, generator)` on a device, kept for the next photo. Do not change it."""
+    return with_tensors(draw(*arguments, seeded(seed, purpose)), lambda field: field.to(device))
+
+
+def white_noise(
+    shapes: tuple[tuple[int, ...], ...], generator: torch.Generator
+) -> tuple[Tensor, ...]:
+    return tuple(torch.randn(shape, generator=generator) for shape in shapes)

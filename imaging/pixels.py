@@ -1,15 +1,17 @@
 """Full-size pictures: [H, W, C] tensors of uint8, uint16 or floats, handled a strip at a time."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from .. import interruption
-from .resize import Size, resize
+from .resize import Size, resize, size_of
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
+_PART = 1 << 23  # Bytes.
 
 
 def strips(size: Size, device: torch.device) -> Iterator[slice]:
@@ -22,14 +24,35 @@ def strips(size: Size, device: torch.device) -> Iterator[slice]:
         yield slice(top, min(top + step, height))
 
 
+def moved(pixels: Tensor, device: torch.device) -> Tensor:
+    """`pixels.to(device)`. To or from a CUDA GPU, it goes in parts through pinned memory."""
+    if {pixels.device.type, device.type} != {"cpu", "cuda"} or pixels.nbytes < _PART:
+        return pixels.to(device)
+    result = torch.empty(pixels.shape, dtype=pixels.dtype, device=device)
+    rows = max(1, len(pixels) * _PART // pixels.nbytes)
+    for source, target in zip(pixels.split(rows), result.split(rows), strict=True):
+        pinned = torch.empty(source.shape, dtype=source.dtype, pin_memory=True)
+        target.copy_(pinned.copy_(source), non_blocking=True)
+    return result
+
+
 def to_image(pixels: Tensor, device: torch.device) -> Tensor:
     """Stored pixels as a float32 picture [1, C, H, W] on `device`."""
-    planes = pixels.to(device).permute(2, 0, 1)[None].clone(memory_format=torch.contiguous_format)
+    planes = pixels.to(device).permute(2, 0, 1)[None]
+    if (
+        planes.is_cuda and planes.dtype == torch.uint8
+    ):  # In one pass, where a CPU is quicker in three.
+        return torch.div(planes, 255, out=torch.empty(planes.shape, device=device))
+    planes = planes.clone(memory_format=torch.contiguous_format)
     return planes.float().div_(_WHITE[pixels.dtype]) if pixels.dtype in _WHITE else planes.float()
 
 
 def to_pixels(image: Tensor, dtype: torch.dtype) -> Tensor:
     """A picture [1, C, H, W] as stored pixels, clipped and rounded."""
+    if image.is_cuda:
+        planes = image[0].clamp(0, 1)
+        planes = planes.mul_(_WHITE[dtype]).add_(0.5) if dtype in _WHITE else planes
+        return planes.permute(1, 2, 0).to(dtype, memory_format=torch.contiguous_format)
     planes = image[0].clamp(0, 1)
     if dtype in _WHITE:
         planes = planes.mul_(_WHITE[dtype]).add_(0.5).int()  # This way round is vectorised.
@@ -68,22 +91,39 @@ def enlarge_rows(small: Tensor, size: Size, rows: slice) -> Tensor:
     height = small.shape[2]
     if (height, small.shape[3]) == size:
         return small[:, :, rows].clone()
-    at = (torch.arange(rows.start, rows.stop, dtype=torch.float64) + 0.5) * height / size[0] - 0.5
+    first, shares = _row_shares(height, size[0], rows.start, rows.stop, small.device)
+    near = small[0, :, first : first + shares.shape[1]]
+    if small.is_cpu:  # All rows go as the channels of one, the layout that torch vectorises.
+        lines = near.flatten(0, 1).T.contiguous()
+        wide = resize(lines[None, None].permute(0, 3, 1, 2), (1, size[1]))
+        planes = torch.unflatten(wide[0, :, 0], 0, (small.shape[1], -1))
+    else:
+        planes = resize(near[None].contiguous(), (near.shape[1], size[1]))[0]
+    return shares.to(planes.dtype).expand(len(planes), -1, -1).bmm(planes)[None]
+
+
+@lru_cache(256)
+def _row_shares(
+    height: int, enlarged: int, start: int, stop: int, device: torch.device
+) -> tuple[int, Tensor]:
+    """The first small row that a strip draws on, and each of its rows' share of those from it."""
+    at = (torch.arange(start, stop, dtype=torch.float64) + 0.5) * height / enlarged - 0.5
     first, last = int(at.clamp_(0, height - 1)[0]), min(int(at[-1]) + 1, height - 1)
-    shares = (1 - (at[:, None] - torch.arange(first, last + 1)).abs()).clamp_min(0).float()
-    # Across, all rows go as the channels of one, which is the layout that torch vectorises.
-    lines = small[0, :, first : last + 1].flatten(0, 1).T.contiguous()
-    wide = resize(lines[None, None].permute(0, 3, 1, 2), (1, size[1]))
-    planes = torch.unflatten(wide[0, :, 0], 0, (small.shape[1], -1))
-    return shares.to(small.device).expand(len(planes), -1, -1).bmm(planes)[None]
+    with torch.inference_mode(False):
+        distances = at.sub(first).float().to(device)[:, None] - torch.arange(
+            last + 1 - first, device=device
+        )
+        return first, (1 - distances.abs()).clamp_min(0)
 
 
 def sample_at(small: Tensor, size: Size, row: Tensor, column: Tensor) -> Tensor:
     """`small` enlarged bilinearly to `size`, at the given pixels alone: [1, C, 1, N]."""
-    grid = torch.stack([(2 * column + 1) / size[1] - 1, (2 * row + 1) / size[0] - 1], -1)
     # Clamping stands in for border padding, which MPS lacks.
-    edge = 1 - 1 / grid.new_tensor([small.shape[3], small.shape[2]])
-    return F.grid_sample(small, grid.clamp(-edge, edge)[None, None], align_corners=False)
+    grid = [
+        (at * (2 / full)).add_(1 / full - 1).clamp_(1 / side - 1, 1 - 1 / side)
+        for at, full, side in zip((column, row), size[::-1], size_of(small)[::-1], strict=True)
+    ]
+    return F.grid_sample(small, torch.stack(grid, -1)[None, None], align_corners=False)
 
 
 def limited(pixels: Tensor, longest: int) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
+from ..imaging.pixels import moved
 from . import host
 
 Result = TypeVar("Result")
@@ -62,15 +63,15 @@ def each(work: Callable[..., Result], **batches: Sequence[Any] | None) -> list[R
 
 
 def with_alpha(result: Tensor, original: Tensor) -> Tensor:
-    result = result.to(host.result_device())
+    result = moved(result, host.result_device())
     return (
         result if original.shape[2] == 3 else torch.cat([result, original[..., 3:].to(result)], 2)
     )
 
 
 def stacked(items: Sequence[Tensor]) -> Tensor:
-    moved = [item.to(host.result_device()) for item in items]
-    return moved[0][None].contiguous() if len(moved) == 1 else torch.stack(moved)
+    there = [moved(item, host.result_device()) for item in items]
+    return there[0][None].contiguous() if len(there) == 1 else torch.stack(there)
 
 
 def as_image(images: Sequence[Tensor]) -> Tensor:

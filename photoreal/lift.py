@@ -40,7 +40,7 @@ def lift_edit(
     sky = shrink(matte, size, picture.device)
     models = _models(photo, target, known * (1 - dilate(sky, 1)))
     # The editor's skyline is a pixel or two from the photo's, and must not show beside it.
-    return composite(picture, models, sky_behind(target, sky, margin=2), matte, sky)
+    return composite(picture, models, sky_behind(target, sky, 2), matte, sky)
 
 
 def lifted(picture: Picture, photo: Tensor, target: Tensor) -> Layer:

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.clouds import cloud_pattern
+from ..imaging.clouds import cloud_pattern, random_weather
 from ..imaging.filters import blur, erode, fill, smoothstep
-from ..imaging.noise import fractal_noise, seeded
+from ..imaging.noise import drawn, fractal_noise
 from ..imaging.pixels import shrink
 from ..imaging.resize import Size, fit_area, resize, size_of
 from ..looks import sky as skies
@@ -53,10 +53,13 @@ def translate_background(
     if source == "photo":
         pattern = _own_pattern(scene, horizon, canvas)
     else:
-        pattern = cloud_pattern(canvas, float(look.cloud_grain), seeded(seed, _CLOUDS))
+        weather = drawn(random_weather, seed, _CLOUDS, models.device, float(look.cloud_grain))
+        pattern = cloud_pattern(canvas, weather)
     style = torch.cat([look.cloud_colour, look.cloud_grain, look.time])[None]
-    pattern, style = pattern.to(models.device), style.to(models.device)
-    clouds = network(pattern, gradient, altitude_of(pattern), style)
+    # Each new shape costs the convolutions a set-up, and every photo has its own horizon.
+    inputs = torch.cat([pattern, gradient, altitude_of(pattern)], 1)
+    inputs = F.pad(inputs, (0, 0, 0, -canvas[0] % 32), mode="replicate")
+    clouds = network(*inputs.split([1, 3, 1], 1), style.to(models.device))[:, :, : canvas[0]]
     # With less red and no less green, a gap in a warm sky would be olive.
     warm = smoothstep(gradient[:, 0] - gradient[:, 2], 0, 0.4)
     clouds[:, 1] -= warm * (clouds[:, 1].clamp(max=0) - clouds[:, 0]).clamp_min(0)
@@ -81,7 +84,7 @@ def place_sky(scene: Scene, pixels: Tensor, shift: float = 0.0, flip: bool = Fal
 def mirrored_sky(scene: Scene, sky: Tensor) -> Tensor:
     """A `sky` in the scene's frame as water and glass show it: small, and drawn out by ripples."""
     height, width = 64, 128
-    rows = round(height * skies.horizon_of(scene.sky))
+    rows = round(height * scene.horizon)
     above = resize(sky, (height, width))[:, :, :rows]
     # Water near the camera mirrors the highest sky, however little of the frame that is.
     water = resize(scene.share(SceneClass.WATER) * (1 - scene.sky), (height, 1)).flatten()
@@ -92,7 +95,7 @@ def mirrored_sky(scene: Scene, sky: Tensor) -> Tensor:
 
 
 def _horizon(scene: Scene, shift: float) -> float:
-    return max(0.1, skies.horizon_of(scene.sky) - shift)
+    return max(0.1, scene.horizon - shift)
 
 
 def _covering(sky: Tensor, aspect: float) -> Tensor:
@@ -139,11 +142,13 @@ def _with_real_clouds(painted: Tensor, sky_photo: Tensor) -> Tensor:
 
 def _frayed(sky: Tensor, size: Size, seed: int) -> Tensor:
     """Enlarge through fine turbulence, which gives cloud edges detail that they never had."""
-    identity = torch.eye(2, 3, device=sky.device)[None]
-    grid = F.affine_grid(identity, [1, 1, *size], align_corners=False)
     side = 256
-    tile = fractal_noise(2, side, 1.25, 10, seeded(seed, _WISPS)).to(sky.device)
+    tile = drawn(fractal_noise, seed, _WISPS, sky.device, 2, side, 1.25, 10)
     wisps = tile.repeat(1, 1, size[0] // side + 1, size[1] // (2 * side) + 1)
     wisps = F.interpolate(wisps, scale_factor=(1, 2), mode="bilinear")[..., : size[0], : size[1]]
-    grid = grid + wisps.permute(0, 2, 3, 1) * grid.new_tensor([4.0 / size[1], 2.0 / size[0]])
+    across, down = (
+        torch.linspace(1 / side - 1, 1 - 1 / side, side, device=sky.device) for side in size[::-1]
+    )
+    across = across.add(wisps[:, 0], alpha=4 / size[1])
+    grid = torch.stack([across, down[:, None].add(wisps[:, 1], alpha=2 / size[0])], 3)
     return F.grid_sample(sky, grid, padding_mode="reflection", align_corners=False)

@@ -6,10 +6,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..graphs import replayed
 from ..imaging.affine import apply_affine, fit_affine
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, erode, fill, smoothstep
-from ..imaging.noise import fractal_noise, seeded
+from ..imaging.filters import blur, dilate, erode, fill, smoothstep, weighted_mean
+from ..imaging.noise import drawn, fractal_noise, white_noise
 from ..imaging.pixels import enlarge_rows, shrink, to_image
 from ..imaging.resize import Size, resize, size_of
 from .picture import Layer, Picture
@@ -21,12 +22,8 @@ def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tenso
     """Join a relit foreground and a sky, each of any size, under a full-size `matte`."""
     photo = picture.working
     small_matte = shrink(matte, size_of(photo), picture.device)
-    foreground = resize(foreground, size_of(photo))
-    solid = 1 - dilate(small_matte, 1)
-    models = fit_affine(photo, foreground, solid, doubt=4)
-    return composite(
-        picture, _with_lights(models, photo, foreground, solid), sky, matte, small_matte
-    )
+    models = _fitted(photo, resize(foreground, size_of(photo)), small_matte)
+    return composite(picture, models, sky, matte, small_matte)
 
 
 def composite(
@@ -65,14 +62,17 @@ def paste_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor
     return layer
 
 
-def _with_lights(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tensor) -> Tensor:
-    """Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets."""
-    models = resize(models, size_of(photo))
+@replayed
+def _fitted(photo: Tensor, foreground: Tensor, matte: Tensor) -> Tensor:
+    solid = 1 - dilate(matte, 1)
+    models = resize(fit_affine(photo, foreground, solid, doubt=4), size_of(photo))
+    # Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets.
     missed = foreground - apply_affine(models, photo)
     models[:, 3::4] += missed * smoothstep(missed.amax(1, keepdim=True), 0.04, 0.12) * solid
     return models
 
 
+@replayed
 def sky_behind(image: Tensor, matte: Tensor, margin: int = 1) -> Tensor:
     """A picture's sky everywhere, from where it is `margin` pixels clear of the foreground."""
     return fill(image, erode(smoothstep(matte, 0.9, 1), margin) + 1e-4 * matte**4)
@@ -86,8 +86,8 @@ def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Tensor]:
     slopes = blur(torch.gradient(sky, dim=2)[0], 1.2)
     slopes = (slopes - blur(slopes, 12)).clamp_(-0.008, 0.008)  # A plain gradient is no cloud.
     side = _WISP_TILE
-    tile = fractal_noise(1, side, 1.45, side / (9 * zoom), seeded(0))
-    tile = resize(tile, (side, 2 * side))[0, 0].to(sky.device)
+    tile = drawn(fractal_noise, 0, 0, sky.device, 1, side, 1.45, side / (9 * zoom))
+    tile = resize(tile, (side, 2 * side))[0, 0]
     wisps, both = (
         tile.repeat(1, size[1] // (2 * side) + 1)[:, : size[1]],
         torch.cat([sky, slopes], 1),
@@ -108,7 +108,7 @@ def _grain(picture: Picture, matte: Tensor) -> Tensor:
     light = luminance(to_image(picture.pixels[rows], picture.device))
     is_sky = to_image(matte[rows], picture.device)[..., 2:-2] > 0.99
     # A second difference two pixels apart: demosaicing ties neighbours together.
-    ripple = (light[..., 4:] + light[..., :-4] - 2 * light[..., 2:-2]).abs()[is_sky]
-    measured = float(ripple.clamp(max=0.05).mean()) / 1.95 if len(ripple) else 0.0
-    tile = torch.randn(_GRAIN_TILE, 509, generator=seeded(0)) * max(0.7 * measured, 0.5 / 255)
-    return tile.to(picture.device).repeat(1, width // 509 + 1)[:, :width]
+    ripple = (light[..., 4:] + light[..., :-4] - 2 * light[..., 2:-2]).abs()
+    measured = weighted_mean(ripple.clamp(max=0.05), is_sky)[0, 0] / 1.95
+    tile: Tensor = drawn(white_noise, 0, 0, picture.device, ((_GRAIN_TILE, 509),))[0]
+    return (tile * (0.7 * measured).clamp_min(0.5 / 255)).repeat(1, width // 509 + 1)[:, :width]

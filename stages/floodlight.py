@@ -5,26 +5,26 @@ from torch import Tensor
 
 from ..imaging.filters import blur, dilate, smoothstep, weighted_mean
 from ..imaging.resize import resize, size_of
-from ..looks.look import Look
-from ..models import Models
+from ..networks.distance import DistanceProbe
 from ..networks.foreground import GLOW
 from ..networks.segmenter import SceneClass
+from .lighting import by_time
 from .segment import Scene
 
 _BY_TIME = (0.0, 0.3, 1.0)
 
 
 def floodlit(
-    fields: Tensor, scene: Scene, models: Models, look: Look, lamps: float
+    fields: Tensor, scene: Scene, probe: DistanceProbe, time: Tensor, lamps: float
 ) -> tuple[Tensor, Tensor]:
     """The fields with no part of a building left dark, and a gain in exposure for a monument."""
     size, building = size_of(fields), scene.share(SceneClass.BUILDING)
     built = resize(building * (1 - scene.sky), size)
     glazing, farness = (
         weighted_mean(resize(part, size), built)
-        for part in (scene.windows, models.distance.farness(scene.features))
+        for part in (scene.windows, probe.farness(scene.features))
     )
-    amount = float(look.time @ torch.tensor(_BY_TIME)) * min(lamps, 1)
+    amount = by_time(time[..., None, None], _BY_TIME) * min(lamps, 1)
     subject = amount * smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
     monument = subject * smoothstep(glazing, 0.1, 0.03)  # It has no windows to light it.
 

@@ -2,16 +2,20 @@
 
 from weakref import WeakKeyDictionary
 
+import torch
 from torch import Tensor
 
 from ..errors import GloamingError
+from ..graphs import replayed
 from ..imaging.colour import GAMMA
 from ..imaging.filters import blur, spread_within_edges
-from ..imaging.noise import seeded, smooth_noise
+from ..imaging.noise import drawn, smooth_noise
 from ..imaging.resize import resize, size_of
 from ..looks.look import Look
 from ..models import Models
 from ..networks.chen import ChenTranslator
+from ..networks.distance import DistanceProbe
+from ..networks.foreground import ForegroundTranslator
 from .background import mirrored_sky, translate_background
 from .chen import translate_branch
 from .floodlight import floodlit
@@ -42,13 +46,28 @@ def translate_foreground(
             raise GloamingError("Chen et al.'s foreground has no control of lamps. Leave it at 1.")
         return (translate_branch(scene, look, "foreground", models, seed) * gain).clamp_(max=1)
     surfaces = _surfaces[scene] = _surfaces.get(scene) or surfaces_of(scene)
-    conditions = conditions_of(look).to(models.device)
-    noise = smooth_noise(size_of(scene.features), 8, seeded(seed, _LAMPS)).to(models.device)
+    noise = drawn(smooth_noise, seed, _LAMPS, models.device, size_of(scene.features), 8)
+    sky = translate_background(scene, look, models, seed=seed) if sky is None else sky
+    light = torch.cat([conditions_of(look), torch.tensor([[look.exposure * gain]])], 1)
+    light, sky = light.to(models.device), mirrored_sky(scene, sky)
+    return _relit(scene, surfaces, light, noise, sky, lamps, network, models.distance)
+
+
+@replayed
+def _relit(
+    scene: Scene,
+    surfaces: Surfaces,
+    light: Tensor,
+    noise: Tensor,
+    sky: Tensor,
+    lamps: float,
+    network: ForegroundTranslator,
+    probe: DistanceProbe,
+) -> Tensor:
+    conditions, exposure = light[:, :-1], light[:, -1]
     fields = light_fields(network, surfaces, conditions, noise)
     # A plain wall shows every ripple in the light, so there the pools are spread wide.
     guide = resize(surfaces.albedo, size_of(fields))
     fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
-    fields, boost = floodlit(fields, scene, models, look, lamps)
-    level = look.exposure * gain * boost
-    sky = translate_background(scene, look, models, seed=seed) if sky is None else sky
-    return relight(surfaces, fields, conditions, level, mirrored_sky(scene, sky), lamps)
+    fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
+    return relight(surfaces, fields, conditions, exposure * boost, sky, lamps)

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..graphs import is_queued, might
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
-from ..imaging.parts import Parts, means
-from ..imaging.pixels import shrink
+from ..imaging.parts import Parts
 from ..imaging.resize import resize, scaled, size_of
-from ..models import Models
+from ..networks.distance import DistanceProbe
 from ..networks.refiners import GlassRefiner
 from ..networks.segmenter import SceneClass
-from .picture import Picture
 from .segment import Scene
 
 Box = tuple[EllipsisType, slice, slice]
@@ -23,7 +22,7 @@ _LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
 class Glass(NamedTuple):
-    """On the CPU, at twice the working size. All but `light` cover only the `box`."""
+    """At twice the working size. All but `light` cover only the `box`."""
 
     box: Box
     light: Tensor
@@ -32,36 +31,39 @@ class Glass(NamedTuple):
     is_far: Tensor
 
 
-def find_glass(picture: Picture, scene: Scene, models: Models, mask: Tensor | None) -> Glass:
+def find_glass(
+    detail: Tensor, scene: Scene, mask: Tensor | None, refiner: GlassRefiner, probe: DistanceProbe
+) -> Glass:
     size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     if mask is None:
-        belief, far = scene.windows, _far_town(scene, models)
+        belief, far = scene.windows, _far_town(scene, probe)
         allowed = smoothstep(blur(dilate(belief, 2), 2), 0.03, 0.12) * solid
     else:
-        belief, far = shrink(mask, size_of(solid), picture.device), torch.zeros_like(solid)
+        belief, far = mask, torch.zeros_like(solid)
         allowed = smoothstep(belief, 0.1, 0.9) * solid
-    box, whole = _box_around(allowed + (far > 0.5)), resize(picture.detail, size)
-    image, whole_light = whole[box].contiguous(), luminance(whole).cpu()
+    box, whole = _box_around(allowed + (far > 0.5)), resize(detail, size)
+    image, whole_light = whole[box].contiguous(), luminance(whole)
     belief, allowed, far = (resize(one, size)[box].contiguous() for one in (belief, allowed, far))
-    glass = _refined(image, belief, allowed, models.glass).cpu()
-    light, belief, far = whole_light[box].contiguous(), belief.cpu(), far.cpu()
+    glass, light = _refined(image, belief, allowed, refiner), whole_light[box].contiguous()
     if mask is None:
         glass = _with_lattices(with_black_glass(glass, light, belief), light, belief)
-        glass = with_far_windows(without_strays(glass, image.cpu(), belief), light, belief, far)
+        glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
-        glass = _with_painted(glass, belief * resize(solid, size)[box].cpu())
+        glass = _with_painted(glass, belief * resize(solid, size)[box])
         glass = _with_lattices(glass, light, belief)
     return Glass(box, whole_light, glass, belief, far > 0.5)
 
 
-def _far_town(scene: Scene, models: Models) -> Tensor:
-    far = resize(models.distance.farness(scene.features), size_of(scene.image))
+def _far_town(scene: Scene, probe: DistanceProbe) -> Tensor:
+    far = resize(probe.farness(scene.features), size_of(scene.image))
     far = far * scene.share(SceneClass.BUILDING) * erode(1 - scene.sky, 1)
     return far * ((far > 0.5).float().mean() >= 0.002)
 
 
 def _box_around(allowed: Tensor) -> Box:
     """At twice the size, and on the refiner's grid, so that where it begins changes nothing."""
+    if is_queued(allowed):
+        return ..., slice(0, None), slice(0, None)
     used = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() or [0] for axis in (1, 0))
     tall, wide = (slice(max(0, at[0] // 8 * 16 - 16), at[-1] // 8 * 16 + 32) for at in used)
     return ..., tall, wide
@@ -77,7 +79,9 @@ def _refined(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefin
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
     """Where a user painted solid white and no glass was found, the paint is the pane."""
     painted = Parts(mask > 0.99)
-    return torch.maximum(glass, dilate(painted.painted(painted.means(glass) < 0.25), 2) * mask)
+    return torch.maximum(
+        glass, dilate(painted.painted(painted.means(painted.inside(glass)) < 0.25), 2) * mask
+    )
 
 
 def with_black_glass(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
@@ -91,15 +95,13 @@ def _with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
     found, log_light = glass > 0.5, (light + 0.05).log_()
     relief = log_light - blur(log_light, 3)
     windows, cells = Parts(found), Parts(found & (relief > 0.07))
-    cell_counts = cells.owners(windows)[cells.areas >= 4].bincount(minlength=windows.count)
-    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.areas)
-    if not walls.any():
+    cell_counts = cells.owners(windows).totals(cells.sizes >= 4)
+    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.sizes)
+    if not might(walls):
         return glass
     # On a facade that is a curtain wall in one place, any large pane is a lattice too.
-    facades = Parts(found | (belief > 0.25))
-    facade_of = windows.owners(facades)
-    curtained = facade_of[walls].bincount(minlength=facades.count) > 0
-    walls |= curtained[facade_of] & (windows.areas > 1500)
+    facades = windows.owners(Parts(found | (belief > 0.25)))
+    walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 1500)
     return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
 
 
@@ -109,34 +111,30 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
     panes, windows = Parts(found), Parts(found | (belief > 0.5))
     levels = (image * 255).clamp_(0, 255).byte()
     on_rim = ~panes.inside(erode(found, 1))
-    darkest, lightest = (
-        (extremes[0].flatten(1)[:, panes.places[on_rim]] / 255 + 0.08).log()
-        for extremes in (erode(levels, 3), dilate(levels, 3))
-    )
-    on_edge = smoothstep((lightest - darkest).amax(0), 0.08, 0.25)
-    supported = means(panes.numbers[on_rim], on_edge, panes.count) > 0.5
+    darkest, lightest = (panes.inside(pick(levels, 3)) + 0.08 * 255 for pick in (erode, dilate))
+    on_edge = smoothstep((lightest / darkest).amax(0).log_(), 0.08, 0.25)
+    supported = panes.totals((on_edge - 0.5) * on_rim) > 0
 
-    window_of, areas = panes.owners(windows), panes.areas
-    largest = areas.new_zeros(windows.count).scatter_reduce_(0, window_of, areas, "amax")[window_of]
-    colours = [(panes.inside(channel) + 0.08).log() for channel in image[0]]
-    own = torch.stack([means(panes.numbers, colour, panes.count) for colour in colours])
-    usual = torch.stack([means(window_of[panes.numbers], c, windows.count) for c in colours])
+    by_window, areas = panes.owners(windows), panes.sizes
+    window_of, glass_areas = by_window.numbers, by_window.totals(areas)
+    largest = by_window.greatest(areas)[window_of]
+    own = panes.means((panes.inside(image) + 0.08).log_())
+    usual = by_window.totals(own * areas) / glass_areas.clamp_min(1)
     speck = (areas < 0.03 * largest) & (areas < 400) & (largest < 50_000)
     unlike = (own - usual[:, window_of]).abs().amax(0) > 0.35
     # From afar a door has the look of a window, but its only "glass" is a shadow or two.
-    share = windows.means(found)[window_of]
-    alone = (areas > 0.9 * share * windows.areas[window_of]) & (areas > 200)
-    glazed = share > 0.12 + 0.2 * alone
+    alone = (areas > 0.9 * glass_areas[window_of]) & (areas > 200)
+    glazed = (glass_areas / windows.sizes.clamp_min(1))[window_of] > 0.12 + 0.2 * alone
     return glass * dilate(panes.painted(supported & glazed & ~(speck & unlike)), 2)
 
 
 def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) -> Tensor:
     """In a `far` town, each pale dot is a lit house, and a large pane is a tower's side."""
-    if not (far > 0.5).any():
+    if not might(far > 0.5):
         return glass
     panes = Parts(glass > 0.5)
-    towers = dilate(panes.painted((panes.areas > 250) & (panes.means(far) > 0.5)), 1)
-    rows, columns = (torch.arange(length) for length in glass.shape[2:])
+    towers = dilate(panes.painted((panes.sizes > 250) & (panes.means(panes.inside(far)) > 0.5)), 1)
+    rows, columns = (torch.arange(length, device=glass.device) for length in glass.shape[2:])
     glass = glass.where(~towers, glass * ((rows % 4 < 2)[:, None] & (columns % 5 < 3)))
     log_light = blur((light + 0.05).log_(), 1)
     relief = log_light - blur(log_light, 3)

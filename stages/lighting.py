@@ -4,12 +4,11 @@ The key is the low sun at golden hour and lamps after it. A look gives the two c
 network says how much of each falls where, so paint is never copied from a reference.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
-from ..imaging.colour import GAMMA, from_linear, luminance, to_linear
+from ..graphs import constant
+from ..imaging.colour import GAMMA, from_linear, luminance, rgb, to_linear
 from ..imaging.filters import (
     blur,
     spread_within_edges,
@@ -71,12 +70,12 @@ def relight(
     """The surfaces under a look's light. `sky` is what their mirrors show, at any size."""
     size = size_of(surfaces.albedo)
     time, ambient, key, _ = conditions[..., None, None].tensor_split([3, 6, 9], 1)
-    tables = [time.flatten(1) @ time.new_tensor(_KEY), *map(time.new_tensor, _BY_CLASS)]
+    tables = [time.flatten(1) @ constant(_KEY, time.device), *constant(_BY_CLASS, time.device)]
     by_class = torch.cat([_weighted(surfaces.classes, table) for table in tables], 1)
     shade, shade_slope, glow, glow_slope, cool, hot, vivid = resize(fields, size).chunk(FIELDS, 1)
     prior, openness, evenness, metering, colourful = resize(by_class, size).chunk(5, 1)
 
-    sun = _by_time(time, _KEY_IS_SUN)
+    sun = by_time(time, _KEY_IS_SUN)
     # Dusk light is soft, so it gives back part of what the noon sun's shadows took.
     softening = -evenness * surfaces.sunlit.clamp_min(-0.9)
     shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * surfaces.sunlit
@@ -84,15 +83,15 @@ def relight(
     pools = (2.8 - 2.1 * sun) * glow + (0.5 * glow_slope + 1.2 * sun) * surfaces.sunlit
     pools = pools - 0.6 * (pools - 1.2).clamp_min(0)  # The hottest would burn out.
     from_key = prior * (pools + 0.8 * softening).exp() * (sun + (1 - sun) * lamps)
-    warmer = time.new_tensor([1.0, 0.1, -1.0])[:, None, None]
+    warmer = rgb((1.0, 0.1, -1.0), time)
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
     light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
 
     # Coarse light would glow past a building's outline, onto the water or hills behind it.
     gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
     # Warm and cool light sum to grey, where a camera's curve would keep them apart.
-    gain = gain + _by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer
-    saturation = colourful * _by_time(time, _SATURATION) + 0.08 * vivid
+    gain = gain + by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer
+    saturation = colourful * by_time(time, _SATURATION) + 0.08 * vivid
     albedo = luminance(surfaces.albedo).lerp(surfaces.albedo, saturation).clamp_min(0)
     picture = _photographed(albedo * gain.exp(), surfaces, metering, exposure, time)
     share, brightness = surfaces.mirror.chunk(2, 1)
@@ -107,14 +106,14 @@ def _photographed(
     lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
     wanted = 1.08 * exposure.view(-1, 1, 1, 1) * (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
     lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
-    excess = luminance(lit) / (_by_time(time, _MOST_GAIN) * grey + 0.02)
+    excess = luminance(lit) / (by_time(time, _MOST_GAIN) * grey + 0.02)
     lit = _shoulder(lit / (1 + excess**4) ** 0.25)
     bloom = blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)
     return lit + (1 - lit) * 0.7 * bloom
 
 
-def _by_time(time: Tensor, values: Sequence[float]) -> Tensor:
-    return _weighted(time, time.new_tensor(values))
+def by_time(time: Tensor, values: tuple[float, ...]) -> Tensor:
+    return _weighted(time, constant(values, time.device))
 
 
 def _weighted(shares: Tensor, values: Tensor) -> Tensor:

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
+from ..graphs import might, replayed
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
 from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
-from ..imaging.resize import resize, size_of
+from ..imaging.resize import resize, scaled, size_of
 from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky
 from .picture import Layer, Picture
@@ -42,18 +43,30 @@ def clean_mask(mask: Tensor, picture: Picture) -> Tensor:
 
 def refine_matte(picture: Picture, rough: Tensor, foliage: Tensor, refiner: MatteRefiner) -> Tensor:
     """The matte as uint8 pixels [H, W, 1]."""
-    # A pale wall is sky or not as a whole. Leaves have too many edges for that to help.
-    spread = spread_within_edges(rough, blur(picture.working, 0.5), reach=32, edge=0.03)
-    rough = spread.lerp(rough, foliage)
-    half = (rough.shape[2] // 2, rough.shape[3] // 2)
-    sure = resize(sure_sky(rough, 2), half)
-    if sure.max() < 0.5:  # With no open sky to learn its colour from, the rough matte stands.
-        return clean_mask(smoothstep(rough, 0.3, 0.9)[0].permute(1, 2, 0), picture)
-    old_sky = fill(resize(picture.working, half), sure)
-    matte = _refine(picture.detail, old_sky, rough, foliage * (1 - rough), refiner)
+    matte, old_sky = _at_detail(picture.detail, picture.working, rough, foliage, refiner)
     if size_of(matte) == picture.size:
         return _stored(picture, lambda rows, _: matte[:, :, rows])
     return _stored(picture, _enlarged(picture, matte, old_sky))
+
+
+@replayed
+def _at_detail(
+    detail: Tensor, working: Tensor, rough: Tensor, foliage: Tensor, refiner: MatteRefiner
+) -> tuple[Tensor, Tensor]:
+    """The matte, and the sky's colour behind everything."""
+    # A pale wall is sky or not as a whole. Leaves have too many edges for that to help.
+    spread = spread_within_edges(rough, blur(working, 0.5), reach=32, edge=0.03)
+    rough = spread.lerp(rough, foliage)
+    half = (rough.shape[2] // 2, rough.shape[3] // 2)
+    sure = resize(sure_sky(rough, 2), half)
+    old_sky = fill(resize(working, half), sure)
+    # With no open sky to learn its colour from, the rough matte stands.
+    has_sky = sure.max() >= 0.5
+    matte = resize(smoothstep(rough, 0.3, 0.9), size_of(detail))
+    if might(has_sky):
+        refined = _refine(detail, old_sky, rough, foliage * (1 - rough), refiner)
+        matte = refined.where(has_sky, matte)
+    return matte, old_sky
 
 
 def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
@@ -79,17 +92,22 @@ def _refine(
     return snap(matte.mul_(reach))
 
 
+@replayed
+def _guides(detail: Tensor, matte: Tensor, old_sky: Tensor) -> tuple[Tensor, Tensor]:
+    """The matte with its luminance and edges, and the opacity that each colour's change adds."""
+    size, weight = scaled(size_of(old_sky), 2), (1 - matte).square_()
+    solid = resize(weight, size)
+    things = fill(resize(detail * weight, size) / solid.clamp_min(1e-4), solid)
+    contrast = resize(old_sky, size) - things
+    slope = contrast / (contrast.square().sum(1, keepdim=True) + 0.02)
+    edges = (dilate(matte, 1) - erode(matte, 1)).mul_(4).clamp_(max=1)
+    return torch.cat([matte, luminance(detail), edges], 1), slope * old_sky.any()
+
+
 def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
     """Give an enlarged matte the detail that the photo has beyond the refiner's size."""
     detail = picture.detail
-    half = size_of(picture.working)
-    solid = resize((1 - matte).square(), half)
-    things = fill(resize(detail * (1 - matte).square(), half) / solid.clamp_min(1e-4), solid)
-    contrast = resize(old_sky, half) - things
-    slope = contrast / (contrast.square().sum(1, keepdim=True) + 0.02)
-    edges = ((dilate(matte, 1) - erode(matte, 1)) * 4).clamp(max=1)
-    planes = torch.cat([matte, luminance(detail), edges], 1)
-
+    planes, slope = _guides(detail, matte, old_sky)
     reached = int((matte[0, 0].amax(1) > 0).cumsum(0).argmax()) + 3
     lowest = reached * picture.size[0] / matte.shape[2]
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.pixels import shrink, shrink_as_bytes, strips, to_image, to_pixels
+from ..imaging.pixels import moved, shrink, shrink_as_bytes, strips, to_image, to_pixels
 from ..imaging.resize import Size, fit_area, resize, scaled
 from ..networks.segmenter import CELL
 
@@ -37,7 +37,7 @@ class Picture:
     def __init__(self, pixels: Tensor, device: torch.device) -> None:
         self.size: Size = (pixels.shape[0], pixels.shape[1])
         require_size(*self.size)
-        self.pixels = pixels.to(device)
+        self.pixels = moved(pixels, device)
         self.device = device
         self.grid = fit_area(self.size, TOKENS)
 
@@ -58,12 +58,12 @@ class Picture:
 
     def to(self, device: torch.device) -> "Picture":
         """The picture on another device, with the smaller copies that it has made."""
-        moved = copy.copy(self)
-        vars(moved).update(
-            {n: v.to(device) for n, v in vars(self).items() if isinstance(v, Tensor)}
+        there = copy.copy(self)
+        vars(there).update(
+            {n: moved(v, device) for n, v in vars(self).items() if isinstance(v, Tensor)}
         )
-        moved.device = device
-        return moved
+        there.device = device
+        return there
 
     def strips(self) -> Iterator[tuple[slice, Tensor]]:
         for rows in strips(self.size, self.device):

@@ -1,16 +1,19 @@
 """Stage 1: what is sky, what else is there, and where the windows are."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from ..graphs import replayed, with_tensors
 from ..imaging.filters import fill
 from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
+from ..looks.sky import horizon_of
 from ..models import Models
-from ..networks.backbone import PATCH
-from ..networks.segmenter import SceneClass
+from ..networks.backbone import PATCH, Backbone
+from ..networks.segmenter import CELL, SceneClass, Segmenter
 from ..precision import reduced
 from .matte import clean_mask, refine_matte
 from .picture import Picture
@@ -26,23 +29,27 @@ class Scene:
     windows: Tensor
     classes: Tensor  # At a quarter of the size: what each pixel is, if it is not sky.
 
-    def share(self, *kinds: SceneClass) -> Tensor:
-        """How much each pixel is one of `kinds`, if it is not sky."""
-        return resize(self.classes[:, list(kinds)].sum(1, keepdim=True), size_of(self.image))
+    def share(self, kind: SceneClass) -> Tensor:
+        """How much each pixel is of a `kind`, if it is not sky."""
+        return resize(self.classes[:, kind : kind + 1], size_of(self.image))
+
+    @cached_property
+    def horizon(self) -> float:
+        return horizon_of(self.sky)
 
     def to(self, device: torch.device) -> "Scene":
         if self.image.device == device:
             return self
-        return Scene(*(tensor.to(device) for tensor in vars(self).values()))
+        return with_tensors(self, lambda tensor: tensor.to(device))
 
     def with_matte(self, matte: Tensor) -> "Scene":
         """The same scene under another sky matte, given as pixels of any size."""
         return replace(self, sky=shrink(matte, size_of(self.image), self.image.device))
 
 
-def decode_scene(image: Tensor, features: Tensor, models: Models) -> Scene:
-    sky, windows, logits = models.segmenter(image, features)
-    logits[:, SceneClass.SKY] = -torch.inf
+def decode_scene(image: Tensor, features: Tensor, segmenter: Segmenter) -> Scene:
+    sky, windows, logits = segmenter(image, features)
+    logits[:, SceneClass.SKY].fill_(-torch.inf)
     sky = sky.sigmoid().contiguous()
     # Under open sky the other classes are arbitrary, so they are continued from the skyline.
     classes = fill(logits.softmax(1), (1.001 - resize(sky, size_of(logits))).clamp(max=1))
@@ -51,10 +58,15 @@ def decode_scene(image: Tensor, features: Tensor, models: Models) -> Scene:
 
 def rough_scene(picture: Picture, models: Models) -> Scene:
     """The segmenter's answer alone."""
-    image = resize(picture.working, scaled(picture.grid, PATCH))
-    with reduced(models.device):
-        features = models.scene_backbone(image)
-    return decode_scene(picture.working, features.float(), models)
+    return _understood(picture.working, models.scene_backbone, models.segmenter)
+
+
+@replayed
+def _understood(image: Tensor, backbone: Backbone, segmenter: Segmenter) -> Scene:
+    grid = (image.shape[2] // CELL, image.shape[3] // CELL)
+    with reduced(image.device):
+        features = backbone(resize(image, scaled(grid, PATCH)))
+    return decode_scene(image, features.float(), segmenter)
 
 
 def segment(picture: Picture, models: Models, mask: Tensor | None = None) -> tuple[Scene, Tensor]:

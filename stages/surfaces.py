@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..imaging.colour import luminance
+from ..graphs import replayed
+from ..imaging.colour import luminance, rgb
 from ..imaging.filters import (
     blur,
     fill,
@@ -33,6 +34,7 @@ class Surfaces(NamedTuple):
     mirror: Tensor  # How much of each pixel is the sky, reflected or scattered, and how bright.
 
 
+@replayed
 def surfaces_of(scene: Scene) -> Surfaces:
     image, solid = scene.image, 1.001 - scene.sky
     level = weighted_mean(luminance(image), solid).clamp_min(0.05)
@@ -60,7 +62,7 @@ def _without_skylight(image: Tensor) -> Tensor:
     red, _, blue = image.chunk(3, 1)
     cast = ((blue + 0.05) / (red + 0.05)).log().clamp_min(0)
     cast = 0.75 * cast * (-cast / 0.6).exp()
-    return image * (cast * image.new_tensor([0.65, -0.1, -0.55])[:, None, None]).exp()
+    return image * (cast * rgb((0.65, -0.1, -0.55), image)).exp()
 
 
 def _mirror(scene: Scene) -> Tensor:

@@ -3,19 +3,22 @@
 import torch
 from torch import Tensor
 
+from ..graphs import constant, places_of, replayed
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, smoothstep
-from ..imaging.noise import seeded
+from ..imaging.noise import drawn, white_noise
 from ..imaging.pixels import enlarge_rows, sample_at
-from ..imaging.resize import resize, size_of
+from ..imaging.resize import size_of
 from ..looks.look import Look
-from .panes import Panes
+from .panes import Panes, quartered
 from .picture import Layer, Picture
 from .reflections import reflected
 
 _ROOMS = 4  # The purpose of the seed.
 # How fast each channel saturates under a lamp of warmth 0 and 1.
 _WHITE, _AMBER = (1.9, 1.9, 1.8), (2.7, 1.15, 0.33)
+
+Noise = tuple[Tensor, ...]
 
 
 def light_windows(
@@ -31,16 +34,15 @@ def light_windows(
     """Add light to `base`. `amount` scales the look's; `share` and `warmth` replace the look's."""
     own_amount, own_share, own_warmth = look.windows.tolist()
     share, warmth = own_share if share is None else share, own_warmth if warmth is None else warmth
-    power, lamps = _switch_on(panes, share, warmth, seed)
-    power = power * amount * own_amount
-    if not power.any():
+    if amount * own_amount * share == 0:
         return base
     device, size = picture.device, picture.size
-    glow = _interiors(panes, power, seed)
-    spill = _spill(glow * _glass_at(panes.glass, panes.light), panes).to(device)
-    maps = torch.cat([panes.glass, glow], 1).to(device)
-    rooms, levels, lamps = (t.to(device) for t in (panes.rooms, panes.levels, lamps))
-    colour = _exposed(0.55 * _lamp(torch.tensor([warmth], device=device))).view(3, 1, 1)
+    places = drawn(white_noise, seed, _ROOMS, device, ((1, 3, 23, 29), (1, 3, 140, 90)))
+    cells = (1, 1, 40, 40), (1, 1, 8, 90), (1, 1, 8, panes.rooms.shape[1] // 4)
+    furnishing = drawn(white_noise, seed, _ROOMS, device, cells)
+    controls = torch.tensor([amount * own_amount, share, warmth]).to(device)
+    maps, lamps, spill, colour = _lights(panes, controls, places, furnishing)
+    rooms, levels = panes.rooms, panes.levels
     rows_in, columns_in = (
         ((torch.arange(full, device=device) + 0.5) * (small / full)).long().clamp(max=small - 1)
         for full, small in zip(size, rooms.shape, strict=True)
@@ -68,14 +70,26 @@ def light_windows(
     return layer
 
 
+@replayed
+def _lights(
+    panes: Panes, controls: Tensor, places: Noise, furnishing: Noise
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The glass with the glow behind it, each room's lamp, and the spilt light with its colour."""
+    amount, share, warmth = controls.split(1)
+    power, lamps = _switch_on(panes, share, warmth, places)
+    glow = _interiors(panes, power * amount, furnishing)
+    spill = _spill(glow * _glass_at(panes.glass, panes.light), panes)
+    colour = _exposed(0.55 * _lamp(warmth)).view(3, 1, 1)
+    return torch.cat([panes.glass, glow], 1), lamps, spill, colour
+
+
 def _glass_at(lines: Tensor, light: Tensor) -> Tensor:
     return smoothstep(lines[:, :1] * light + lines[:, 1:], 0.1, 0.9)
 
 
 def _lamp(warmth: Tensor) -> Tensor:
-    return warmth.new_tensor(_WHITE).lerp(
-        warmth.new_tensor(_AMBER), warmth.clamp(0, 1)[:, None] ** 0.4
-    )
+    white, amber = (constant(colour, warmth.device) for colour in (_WHITE, _AMBER))
+    return white.lerp(amber, warmth.clamp(0, 1)[:, None] ** 0.4)
 
 
 def _exposed(light: Tensor) -> Tensor:
@@ -83,16 +97,11 @@ def _exposed(light: Tensor) -> Tensor:
     return 1 - (-light).exp()
 
 
-def _switch_on(panes: Panes, share: float, warmth: float, seed: int) -> tuple[Tensor, Tensor]:
+def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
     """Each room's power and lamp, drawn by its place, so that any size of photo agrees."""
-    size = size_of(panes.rooms)
-    generator, radius = seeded(seed, _ROOMS), panes.extents.prod(1).sqrt()
-    coarse, fine = (
-        sample_at(torch.randn(1, 3, *cells, generator=generator), size, *panes.centres.T.flip(0))[
-            0, :, 0
-        ]
-        for cells in ((23, 29), (140, 90))
-    )
+    size, radius = size_of(panes.rooms), (panes.extents[0] * panes.extents[1]).sqrt()
+    across, down = panes.centres
+    coarse, fine = (sample_at(field, size, down, across)[0, :, 0] for field in noise)
     order, strength, tint = torch.special.ndtr(1.5 * torch.where(radius > 6, coarse, fine))
     # A window that fills much of the frame is the picture's subject, and comes on early.
     prominence = smoothstep(radius, 6, 18)
@@ -101,32 +110,26 @@ def _switch_on(panes: Panes, share: float, warmth: float, seed: int) -> tuple[Te
     return power, _lamp(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
 
 
-def _interiors(panes: Panes, power: Tensor, seed: int) -> Tensor:
+def _interiors(panes: Panes, power: Tensor, noise: Noise) -> Tensor:
     """The light behind each pixel: a lamp high in each room, its furniture and its curtains."""
-    size, generator = size_of(panes.rooms), seeded(seed, _ROOMS)
-    row, column = (power[panes.rooms] > 0).nonzero(as_tuple=True)
-    room = panes.rooms[row, column]
-    extents = panes.extents[room]
-    across, down = ((torch.stack([column, row], 1) - panes.centres[room]) / extents).T
-    shapes, furniture, folds = (
-        sample_at(torch.randn(1, 1, *cells, generator=generator), size, row, column).flatten()
-        for cells in ((40, 40), (8, 90), (8, size[1] // 4))
-    )
+    size, places = size_of(panes.rooms), places_of((power > 0)[panes.rooms])
+    row, column, room = places // size[1], places % size[1], panes.rooms.take(places)
+    extents = panes.extents[:, room]
+    across, down = (torch.stack([column, row]) - panes.centres[:, room]) / extents
+    shapes, furniture, folds = (sample_at(field, size, row, column).flatten() for field in noise)
     lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
     # Only upright lines are drawn, since perspective leaves those upright.
     low = smoothstep(down + 0.3 * smoothstep(furniture, -0.2, 0.2), 0.72, 0.86)
     curtain = smoothstep(across.abs() + 0.05 * down, 0.58, 0.64)
-    inside = (-0.3 * low).lerp(0.2 * folds - 0.08, curtain) * smoothstep(extents.amin(1), 5, 12)
-    glow = torch.zeros_like(panes.light)
-    glow[0, 0, row, column] = power[room] * (0.33 + 0.87 * lamp) * (0.16 * shapes + inside).exp()
-    return glow
+    inside = (-0.3 * low).lerp(0.2 * folds - 0.08, curtain) * smoothstep(extents.amin(0), 5, 12)
+    glow = power[room] * (0.33 + 0.87 * lamp) * (0.16 * shapes + inside).exp()
+    return panes.light.new_zeros(size[0] * size[1]).scatter_(0, places, glow).view(1, 1, *size)
 
 
 def _spill(emitted: Tensor, panes: Panes) -> Tensor:
-    height, width = size_of(emitted)
-    small = resize(emitted, (height // 4, width // 4))
+    small = quartered(emitted)
     near, far = blur(small, 1.5), blur(small, 7)
     # More falls below a window than above it.
-    below = far[:, :, (torch.arange(far.shape[2]) - 4).clamp_min(0)]
-    mirrored = reflected(small, panes.water, panes.light)
+    below = far[:, :, (torch.arange(far.shape[2], device=far.device) - 4).clamp_min(0)]
+    mirrored = reflected(small, panes.water)
     return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.55 * (5 * mirrored).tanh()

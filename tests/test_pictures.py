@@ -12,7 +12,7 @@ from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
 from gloaming.stages.glass import with_black_glass, with_far_windows, without_strays
 from gloaming.stages.picture import Picture
-from gloaming.stages.reflections import reflected
+from gloaming.stages.reflections import reflected, water_of
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
@@ -219,7 +219,9 @@ def test_a_light_is_mirrored_where_still_water_shows_its_window():
     water, emitted = torch.zeros(2, 1, 1, 100, 160)
     water[:, :, 62:] = 1  # The segmenter takes the rows above for more building.
     emitted[:, :, 29:32, 80] = 1
-    assert int(reflected(emitted, water, light)[0, 0, :, 80].argmax()) == pytest.approx(70, abs=1)
+    assert int(reflected(emitted, water_of(water, light))[0, 0, :, 80].argmax()) == pytest.approx(
+        70, abs=1
+    )
 
 
 def test_stray_glass_is_dropped_and_black_glass_is_lit():

@@ -17,7 +17,7 @@ from ..errors import GloamingError
 from ..files.labels import label_of, read_label
 from ..files.photo import CPU
 from ..files.reading import read_photo
-from ..imaging.clouds import cloud_pattern
+from ..imaging.clouds import cloud_pattern, random_weather
 from ..imaging.filters import blur, erode
 from ..imaging.pixels import shrink
 from ..imaging.resize import fit_area, resize, size_of
@@ -54,7 +54,7 @@ class BackgroundRecipe(Recipe):
         layers, style = random.choices(self.skies, self.interests)[0]
         clouds, gradient, seen = layers.float().split(3, 1)
         if painted:
-            pattern = cloud_pattern(CANVAS, float(style[0, 3]))
+            pattern = cloud_pattern(CANVAS, random_weather(float(style[0, 3])))
         else:
             pattern = blur(skies.pattern_of(clouds, style[:, :3]), random.uniform(1, 3))
         whole = [pattern, gradient, altitude_of(clouds), clouds, seen]

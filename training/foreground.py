@@ -81,7 +81,9 @@ class ForegroundRecipe(Recipe):
 
     def _add(self, time: str, pixels: Tensor, features: Tensor) -> None:
         device = self.models.device
-        scene = decode_scene(pixels.to(device) / 255, features.to(device).float(), self.models)
+        scene = decode_scene(
+            pixels.to(device) / 255, features.to(device).float(), self.models.segmenter
+        )
         solid = 1 - scene.sky
         if (scene.share(SceneClass.BUILDING) * solid).mean() < 0.08:
             return

@@ -1,0 +1,87 @@
+"""What a stage does on a GPU, checked with no GPU."""
+
+import copy
+
+import gloaming
+import numpy as np
+import pytest
+import torch
+from gloaming import graphs
+from gloaming.imaging.filters import blur
+from gloaming.imaging.parts import label_runs
+from gloaming.stages import blend, foreground, matte, panes, segment, windows
+from helpers import house, psnr, resized
+from scipy import ndimage
+from torch.utils._python_dispatch import TorchDispatchMode
+
+STAGES = [
+    (segment, "_understood"),
+    (matte, "_at_detail"),
+    (matte, "_guides"),
+    (foreground, "surfaces_of"),
+    (foreground, "_relit"),
+    (blend, "_fitted"),
+    (blend, "sky_behind"),
+    (panes, "_panes"),
+    (windows, "_lights"),
+]
+
+
+def spiral(side):
+    mask = torch.zeros(side, side, dtype=torch.bool)
+    for ring in range(0, side // 2, 4):
+        last = side - 1 - ring
+        mask[ring, max(0, ring - 4) : last] = mask[last, ring:last] = True
+        mask[ring : last + 1, last] = mask[ring + 4 : last, ring] = True
+    return mask
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: torch.zeros(9, 8, dtype=torch.bool),
+        lambda: torch.ones(300, 200, dtype=torch.bool),
+        lambda: spiral(120),
+        lambda: blur(torch.randn(1, 1, 400, 600), 2)[0, 0] > 0,
+        lambda: blur(torch.randn(1, 1, 400, 600), 1)[0, 0] > 0.1,
+        lambda: blur(torch.randn(1, 1, 600, 400), 6)[0, 0] > -0.01,
+    ],
+)
+def test_runs_are_labelled_as_scipy_labels_them(draw):
+    mask = draw()
+    (labels, count), (wanted, _) = label_runs(mask), ndimage.label(mask)
+    assert labels.max() < count
+    assert (np.unique(np.append(0, labels.numpy()), return_inverse=True)[1][1:] == wanted.ravel()).all()
+
+
+@pytest.mark.parametrize("mask", [None, house()[2]])
+def test_doing_everything_gives_the_picture_that_skipping_does(china, monkeypatch, mask):
+    photos = (china, house()[0]) if mask is None else (house()[0],)
+    wanted = [gloaming.transfer(photo, device="cpu", window_mask=mask) for photo in photos]
+    monkeypatch.setattr(graphs, "QUEUED", {"cpu"})
+    for photo, result in zip(photos, wanted, strict=True):
+        assert psnr(gloaming.transfer(photo, device="cpu", window_mask=mask), result) > 55
+
+
+class NothingFromTheHost(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        tensors = [leaf for leaf in arguments if isinstance(leaf, torch.Tensor)]
+        assert all(tensor.is_meta or tensor.ndim == 0 for tensor in tensors), function
+        assert function is not torch.ops.aten.lift_fresh.default
+        return function(*arguments, **options or {})
+
+
+def test_no_recorded_stage_reads_a_value_or_copies_from_the_host(china, monkeypatch):
+    calls = []
+    for module, name in STAGES:
+        stage = getattr(module, name).__wrapped__
+        monkeypatch.setattr(module, name, lambda *a, s=stage: calls.append((s, a)) or s(*a))
+    gloaming.transfer(resized(china, 1700), device="cpu")
+    assert len({stage for stage, _ in calls}) == len(STAGES)
+    monkeypatch.setattr(graphs, "QUEUED", {"meta"})  # Meta tensors have no values to read.
+    for stage, arguments in calls:
+        hollow = graphs.with_tensors(arguments, lambda tensor: tensor.to("meta"))
+        hollow = [copy.deepcopy(a).to("meta") if hasattr(a, "forward") else a for a in hollow]
+        stage(*hollow)  # As before a recording, this fills the tables of constants.
+        with NothingFromTheHost():
+            stage(*hollow)
