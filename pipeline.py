@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from .errors import require_choice, require_range
+from .errors import require_choice, require_limits
 from .graphs import with_tensors
 from .imaging.pixels import moved
 from .looks.look import Look
@@ -44,9 +44,7 @@ class Settings:
     window_warmth: float | None = None
 
     def __post_init__(self) -> None:
-        for name, limits in LIMITS.items():
-            if getattr(self, name) is not None:
-                require_range(name.replace("_", " ").capitalize(), getattr(self, name), *limits)
+        require_limits(vars(self), LIMITS)
         if isinstance(self.sky, str):
             require_choice("The sky", self.sky, SKY_SOURCES)
         require_choice("The blend", self.blend, BLENDS)
@@ -69,11 +67,19 @@ def look_from(
 
 
 def blend(
-    picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor, settings: Settings
+    picture: Picture,
+    foreground: Tensor,
+    sky: Tensor,
+    matte: Tensor,
+    settings: Settings,
+    small_matte: Tensor | None = None,
 ) -> Layer:
     """Join two translations at full size, by the settings' method and strength."""
-    join = paste_blend if settings.blend == "paste" else affine_blend
-    joined = join(picture, foreground, sky, matte)
+    if settings.blend == "paste":
+        joined = paste_blend(picture, foreground, sky, matte)
+    else:
+        small_matte = picture.at_working_size(matte) if small_matte is None else small_matte
+        joined = affine_blend(picture, foreground, sky, matte, small_matte)
     if settings.blend == "poisson":
         joined = poisson_blend(picture, joined, matte, settings.colour_weight, settings.iterations)
     if settings.strength == 1:
@@ -146,7 +152,6 @@ class Shot:
         if settings.strength == 0:
             return self.picture.pixels.clone()
         sky = self.background(look, settings)
-        joined = blend(
-            self.picture, self.foreground(look, settings, sky), sky, self.matte, settings
-        )
+        foreground = self.foreground(look, settings, sky)
+        joined = blend(self.picture, foreground, sky, self.matte, settings, self.scene.sky)
         return self.picture.render(self.lit(joined, look, settings))

@@ -24,9 +24,8 @@ class Groups:
         """Of values [..., items]. A GPU adds in any order, which float64 hides."""
         values = values.double() if values.is_cuda else values.float()
         totals = values.new_zeros(*values.shape[:-1], self.count + _SPARE)
-        return totals.scatter_add_(-1, self._bins.expand_as(values), values)[
-            ..., : self.count
-        ].float()
+        totals.scatter_add_(-1, self._bins.expand_as(values), values)
+        return totals[..., : self.count].float()
 
     def greatest(self, values: Tensor) -> Tensor:
         found = values.new_zeros(self.count + _SPARE)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import interruption
-from .resize import Size, resize, size_of
+from .resize import Size, fit_within, resize, size_of
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
 _PART = 1 << 23  # Bytes.
@@ -126,11 +126,28 @@ def sample_at(small: Tensor, size: Size, row: Tensor, column: Tensor) -> Tensor:
     return F.grid_sample(small, torch.stack(grid, -1)[None, None], align_corners=False)
 
 
+class Picked:
+    """The few pixels of a strip that a mask [rows, W] marks, as a picture [1, C, 1, N]."""
+
+    def __init__(self, mask: Tensor, size: Size, rows: slice) -> None:
+        self.row, self.column = mask.nonzero().unbind(1)
+        self._places = torch.add(self.column, self.row, alpha=size[1])
+        self.row, self._size = self.row + rows.start, size
+
+    def of(self, strip: Tensor) -> Tensor:
+        return strip.flatten(2).gather(2, self._places.expand(*strip.shape[:2], -1))[:, :, None]
+
+    def enlarged(self, small: Tensor) -> Tensor:
+        return sample_at(small, self._size, self.row, self.column)
+
+    def put(self, strip: Tensor, values: Tensor) -> Tensor:
+        places = self._places.expand(*strip.shape[:2], -1)
+        return strip.flatten(2).scatter_(2, places, values[:, :, 0]).view_as(strip)
+
+
 def limited(pixels: Tensor, longest: int) -> Tensor:
-    """The pixels, shrunk if a side is past `longest`, though never to under 16 a side."""
-    height, width = pixels.shape[:2]
-    scale = max(longest / max(height, width), 16 / min(height, width))
-    if scale >= 1:
+    """The pixels at the size that `fit_within` gives."""
+    size = fit_within(pixels.shape[:2], longest)
+    if size == pixels.shape[:2]:
         return pixels
-    size = (round(height * scale), round(width * scale))
     return to_pixels(shrink(pixels, size, pixels.device), pixels.dtype).contiguous()

@@ -8,6 +8,8 @@ from torch import Tensor
 
 Size = tuple[int, int]
 
+LEAST_SIDE = 16
+
 
 def size_of(image: Tensor) -> Size:
     return image.shape[-2], image.shape[-1]
@@ -18,6 +20,12 @@ def fit_area(size: Sequence[int], area: float) -> Size:
     short = max(2, round(math.sqrt(area * min(size) / max(size))))
     long = max(2, round(min(area / 2, short * max(size) / min(size))))
     return (short, long) if size[0] <= size[1] else (long, short)
+
+
+def fit_within(size: Sequence[int], longest: int) -> Size:
+    """`size`, shrunk if a side is past `longest`, though never to under `LEAST_SIDE`."""
+    scale = min(1.0, max(longest / max(size), LEAST_SIDE / min(size)))
+    return round(size[0] * scale), round(size[1] * scale)
 
 
 def scaled(size: Size, factor: int) -> Size:

@@ -4,25 +4,19 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
-from ..errors import GloamingError, require_range
+from ..errors import GloamingError, require_limits
 from ..imaging.pixels import shrink, to_pixels
-from ..imaging.resize import Size, size_of
+from ..imaging.resize import fit_within, size_of
 from ..models import Models
 from ..options import REGULARISER_LIMITS
 from ..stages.matte import clean_mask
-from ..stages.picture import LEAST_SIDE, Picture
+from ..stages.picture import Picture
 from ..stages.segment import rough_scene, segment
 from . import regions
 from .laplacian import MattingLaplacian
 from .lift import lift_edit, lifted, require_same_shape
 from .start import match_colours
 from .transfer import StyleSettings, optimise
-
-
-def _within(picture: Picture, longest: int) -> Size:
-    scale = min(1.0, longest / max(picture.size))
-    height, width = (max(LEAST_SIDE, round(side * scale)) for side in picture.size)
-    return height, width
 
 
 def lifted_edit(
@@ -43,10 +37,9 @@ def lifted_edit(
 
 def regularised(picture: Picture, stylised: Tensor, weight: float, size: int) -> Tensor:
     """The photoreal picture nearest to `stylised`, solved for at a longest side of `size`."""
-    for name, value in (("weight", weight), ("size", size)):
-        require_range(f"The {name}", value, *REGULARISER_LIMITS[name])
+    require_limits({"weight": weight, "size": size}, REGULARISER_LIMITS)
     require_same_shape(picture, stylised, "stylised picture")
-    photo = picture.at(_within(picture, size))
+    photo = picture.at(fit_within(picture.size, size))
     solved = MattingLaplacian(photo).nearest(shrink(stylised, size_of(photo), photo.device), weight)
     if size_of(photo) == picture.size:
         return to_pixels(solved, picture.pixels.dtype)
@@ -93,7 +86,7 @@ def restyled(
     """A photo in a reference's style, under users' `maps` of both or else the segmenter's."""
     own_labels, network = _read_maps(pictures, maps), models.style_network
     classes = _classes(pictures, models)
-    images = [picture.at(_within(picture, settings.size)) for picture in pictures]
+    images = [picture.at(fit_within(picture.size, settings.size)) for picture in pictures]
     masks = regions.masks_of(own_labels or regions.matched(classes), images)
     start = match_colours(images, *regions.subdivided(masks, regions.masks_of(classes, images)))
     result = optimise(start, images, masks, network, settings, advance)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import interruption
-from ..errors import require_choice, require_range
+from ..errors import require_choice, require_limits
 from ..imaging.affine import apply_affine
 from ..imaging.colour import luminance
 from ..imaging.filters import blur
@@ -38,8 +38,7 @@ class StyleSettings:
 
     def __post_init__(self) -> None:
         require_choice("The style loss", self.loss, STYLE_LOSSES)
-        for name, limits in STYLE_LIMITS.items():
-            require_range(name.replace("_", " ").capitalize(), getattr(self, name), *limits)
+        require_limits(vars(self), STYLE_LIMITS)
 
 
 class _Objective:

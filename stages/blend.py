@@ -11,17 +11,18 @@ from ..imaging.affine import apply_affine, fit_affine
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, weighted_mean
 from ..imaging.noise import drawn, fractal_noise, white_noise
-from ..imaging.pixels import enlarge_rows, shrink, to_image
+from ..imaging.pixels import enlarge_rows, to_image
 from ..imaging.resize import Size, resize, size_of
 from .picture import Layer, Picture
 
 _GRAIN_TILE, _WISP_TILE = 251, 384
 
 
-def affine_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor) -> Layer:
+def affine_blend(
+    picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor, small_matte: Tensor
+) -> Layer:
     """Join a relit foreground and a sky, each of any size, under a full-size `matte`."""
     photo = picture.working
-    small_matte = shrink(matte, size_of(photo), picture.device)
     models = _fitted(photo, resize(foreground, size_of(photo)), small_matte)
     return composite(picture, models, sky, matte, small_matte)
 

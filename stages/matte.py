@@ -7,7 +7,7 @@ from ..errors import GloamingError
 from ..graphs import might, replayed
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
-from ..imaging.pixels import enlarge_rows, sample_at, shrink, to_image
+from ..imaging.pixels import Picked, enlarge_rows, shrink, strips, to_image
 from ..imaging.resize import resize, scaled, size_of
 from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky
@@ -21,12 +21,12 @@ def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
 
 def _stored(picture: Picture, matte: Layer) -> Tensor:
     """As uint8, without ripple. A matte stored twice is the same as one stored once."""
-
-    def flattened(rows: slice, photo: Tensor) -> Tensor:
-        opacity = matte(rows, photo)
-        return opacity.where((opacity - 0.5).abs() < 117 / 255, opacity.round())
-
-    return picture.render(flattened, 1, torch.uint8)
+    levels = picture.render(matte, 1, torch.uint8)
+    for rows in strips(picture.size, picture.device):
+        part = levels[rows]
+        # Clamps are vectorised for bytes, and comparisons are not.
+        part.mul_(part.clamp(10, 11).sub_(10)).bitwise_or_(part.clamp(244, 245).sub_(244).neg_())
+    return levels
 
 
 def clean_mask(mask: Tensor, picture: Picture) -> Tensor:
@@ -118,13 +118,11 @@ def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
         # A wire too thin for the refiner still darkens the sky more than its grain does.
         darkening = (expected - luminance(photo)).div_(expected.add_(0.1))
         result = torch.addcmul(opacity, opacity, darkening.sub_(0.06).clamp_min_(0), value=-1.3)
-        row, column = (edge[0, 0] > 0.1).nonzero(as_tuple=True)
         # On an edge, a pixel's place between the sky's colour and the things' is its opacity.
-        at = (picture.size, row + rows.start, column)
-        surprise = photo[:, :, row, column][:, :, None] - sample_at(detail, *at)
-        change = (surprise * sample_at(slope, *at)).sum(1).flatten()
-        on_edge = snap(opacity[0, 0, row, column] + change, 0.03)
-        result[0, 0, row, column] = result[0, 0, row, column].lerp(on_edge, edge[0, 0, row, column])
-        return result
+        edges = Picked(edge[0, 0] > 0.1, picture.size, rows)
+        surprise = edges.of(photo) - edges.enlarged(detail)
+        change = (surprise * edges.enlarged(slope)).sum(1, keepdim=True)
+        on_edge = snap(edges.of(opacity) + change, 0.03)
+        return edges.put(result, edges.of(result).lerp_(on_edge, edges.of(edge)))
 
     return layer

@@ -8,7 +8,6 @@ from torch import Tensor
 from ..graphs import replayed
 from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.parts import Groups, Parts
-from ..imaging.pixels import shrink
 from ..imaging.resize import resize, size_of
 from ..models import Models
 from ..networks.distance import DistanceProbe
@@ -38,7 +37,7 @@ class Panes:
 
 def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | None = None) -> Panes:
     """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
-    small = None if mask is None else shrink(mask, size_of(scene.image), picture.device)
+    small = None if mask is None else picture.at_working_size(mask)
     return _panes(picture.detail, scene, small, models.glass, models.distance)
 
 

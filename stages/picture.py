@@ -9,12 +9,11 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..imaging.pixels import moved, shrink, shrink_as_bytes, strips, to_image, to_pixels
-from ..imaging.resize import Size, fit_area, resize, scaled
+from ..imaging.resize import LEAST_SIDE, Size, fit_area, resize, scaled
 from ..networks.segmenter import CELL
 
 TOKENS = 1000
 DETAIL_PIXELS = 1_600_000
-LEAST_SIDE = 16
 MOST_PIXELS = 210_000_000
 
 # A strip's rows and the photo there, to the result there.
@@ -55,6 +54,9 @@ class Picture:
 
     def at(self, size: Size) -> Tensor:
         return shrink(self.pixels, size, self.device)
+
+    def at_working_size(self, mask: Tensor) -> Tensor:
+        return shrink(mask, scaled(self.grid, CELL), self.device)
 
     def to(self, device: torch.device) -> "Picture":
         """The picture on another device, with the smaller copies that it has made."""

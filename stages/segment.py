@@ -8,7 +8,6 @@ from torch import Tensor
 
 from ..graphs import replayed, with_tensors
 from ..imaging.filters import fill
-from ..imaging.pixels import shrink
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.sky import horizon_of
 from ..models import Models
@@ -41,10 +40,6 @@ class Scene:
         if self.image.device == device:
             return self
         return with_tensors(self, lambda tensor: tensor.to(device))
-
-    def with_matte(self, matte: Tensor) -> "Scene":
-        """The same scene under another sky matte, given as pixels of any size."""
-        return replace(self, sky=shrink(matte, size_of(self.image), self.image.device))
 
 
 def decode_scene(image: Tensor, features: Tensor, segmenter: Segmenter) -> Scene:
@@ -80,4 +75,4 @@ def segment(picture: Picture, models: Models, mask: Tensor | None = None) -> tup
         matte = refine_matte(picture, scene.sky, foliage, models.matte)
     else:
         matte = clean_mask(mask, picture)
-    return scene.with_matte(matte), matte
+    return replace(scene, sky=picture.at_working_size(matte)), matte

@@ -7,7 +7,7 @@ from ..graphs import constant, places_of, replayed
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, smoothstep
 from ..imaging.noise import drawn, white_noise
-from ..imaging.pixels import enlarge_rows, sample_at
+from ..imaging.pixels import Picked, enlarge_rows, sample_at
 from ..imaging.resize import size_of
 from ..looks.look import Look
 from .panes import Panes, quartered
@@ -49,23 +49,38 @@ def light_windows(
     )
     lit = maps[0, 2] > 0
 
+    tint, flare = 0.85 * colour, 0.2 * colour
+    brightest, zoom = spill[0, 0].amax(1).tolist(), spill.shape[2] / size[0]
+
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo).clamp(0, 1)
+        near = slice(max(0, int(rows.start * zoom) - 1), int(rows.stop * zoom) + 2)
+        if max(brightest[near]) == 0:
+            return result
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
-        spilt = (photo * 0.85 + 0.2).mul_(enlarge_rows(spill, size, rows)).mul_(colour)
+        spilt = torch.addcmul(flare, photo, tint).mul_(enlarge_rows(spill, size, rows))
         result.lerp_(result.new_ones(()), spilt)
-        row, column = lit[rows_in[rows]][:, columns_in].nonzero(as_tuple=True)
-        room = rooms[rows_in[row + rows.start], columns_in[column]]
-        light = luminance(photo[:, :, row, column][:, :, None])
-        here = sample_at(maps, size, row + rows.start, column)
-        glass, level = _glass_at(here[:, :2], light).flatten(), here[0, 2, 0]
+        lights = Picked(
+            lit[rows_in[rows]].gather(1, columns_in.expand(photo.shape[2], -1)), size, rows
+        )
+        room = rooms.take(
+            rows_in.take(lights.row) * rooms.shape[1] + columns_in.take(lights.column)
+        )
+        light, here = luminance(lights.of(photo)), lights.enlarged(maps)
+        glass, level = _glass_at(here[:, :2], light), here[:, 2:]
         # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
-        shapes = ((light.flatten() + 0.04) / (levels[room] + 0.04)).clamp(0.2, 2.2) ** 1.1
-        inside, outside = _exposed(lamps[room].T * (level * shapes)), result[0, :, row, column]
+        shapes = (
+            ((light + 0.04) / (levels.index_select(0, room) + 0.04))
+            .clamp_(0.2, 2.2)
+            .log_()
+            .mul_(1.1)
+            .exp_()
+        )
+        inside = _exposed(lamps.index_select(0, room).T[:, None] * (level * shapes))
+        outside = lights.of(result)
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
-        mirrored = outside * (1 - 0.82 * (3 * level).clamp(max=1))
-        result[0, :, row, column] = outside.lerp(inside + mirrored * (1 - inside), glass)
-        return result
+        mirrored = outside * (1 - 0.82 * (3 * level).clamp_(max=1))
+        return lights.put(result, outside.lerp_(torch.addcmul(inside, mirrored, 1 - inside), glass))
 
     return layer
 

@@ -51,7 +51,9 @@ def test_runs_are_labelled_as_scipy_labels_them(draw):
     mask = draw()
     (labels, count), (wanted, _) = label_runs(mask), ndimage.label(mask)
     assert labels.max() < count
-    assert (np.unique(np.append(0, labels.numpy()), return_inverse=True)[1][1:] == wanted.ravel()).all()
+    assert (
+        np.unique(np.append(0, labels.numpy()), return_inverse=True)[1][1:] == wanted.ravel()
+    ).all()
 
 
 @pytest.mark.parametrize("mask", [None, house()[2]])

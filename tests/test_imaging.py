@@ -125,7 +125,7 @@ def test_parts_agree_with_scipy():
     mask, values = torch.rand(1, 1, 30, 40) > 0.6, torch.rand(1, 1, 30, 40)
     found, (labels, count) = parts.Parts(mask), ndimage.label(mask[0, 0])
     means = ndimage.mean(values[0, 0], labels, range(1, count + 1))
-    assert found.means(values)[1:].tolist() == pytest.approx(means, abs=1e-6)
+    assert found.means(found.inside(values))[1:].tolist() == pytest.approx(means, abs=1e-6)
     assert (found.painted(torch.arange(count + 1))[0, 0].numpy() == labels).all()
     assert (filters.dilate(mask, 2)[0, 0].numpy() == ndimage.maximum_filter(mask[0, 0], 5)).all()
 
