@@ -8,9 +8,10 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -86,7 +87,7 @@ def replayed(stage: Stage) -> Stage:
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
         if not tensors[0].is_cuda or is_plain():
             return stage(*arguments)
-        key = (tensors[0].device, *map(_identity, leaves))
+        key = (torch.cuda.current_stream(tensors[0].device), *map(_identity, leaves))
         with _recording, torch.cuda.device(tensors[0].device):
             if key not in graphs and key not in seen:
                 _keep(seen, key, None, 4 * _KEPT)
@@ -112,34 +113,53 @@ def _keep(recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, mos
         recent.popitem(last=False)
 
 
+@contextmanager
+def meanwhile(work: Callable[[], object], device: torch.device) -> Iterator[None]:
+    """Do `work` first. A GPU may still be at it, on another stream, until the block ends."""
+    if device.type != "cuda":
+        work()
+        yield
+        return
+    stream = torch.cuda.current_stream(device)
+    other = _companion(stream, "meanwhile")
+    other.wait_stream(stream)
+    try:
+        with torch.cuda.stream(other):
+            work()
+        yield
+    finally:
+        stream.wait_stream(other)
+
+
 @cache
-def _workspace(device: int) -> tuple[torch.cuda.Stream, Any]:
-    """All graphs share one pool of memory: only one runs at a time, and its result is copied."""
-    return torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+def _companion(stream: torch.cuda.Stream, purpose: str) -> torch.cuda.Stream:
+    return torch.cuda.Stream(stream.device)
 
 
 class _Graph:
+    living: ClassVar[weakref.WeakSet["_Graph"]] = weakref.WeakSet()
+
     def __init__(self, stage: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.stream, pool = _workspace(torch.cuda.current_device())
+        self.stream = torch.cuda.current_stream()
+        self.graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
+        # A stream's graphs share their memory: they run in turn, and each result is copied out.
+        pool = next((g.graph.pool() for g in self.living if g.stream == self.stream), None)
         # ComfyUI moves networks off the GPU and back, and the graph would read where they were.
         networks = [leaf for leaf in _leaves(arguments) if isinstance(leaf, nn.Module)]
         self.weights = [network.state_dict() for network in networks]
+        recorder = _companion(self.stream, "recording")
         with torch.inference_mode(False), torch.no_grad():
             arguments = with_tensors(arguments, Tensor.clone)
             self.inputs = [leaf for leaf in _leaves(arguments) if isinstance(leaf, Tensor)]
-            self.graph = torch.cuda.CUDAGraph()
-            self.stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(self.stream):
+            recorder.wait_stream(self.stream)
+            with torch.cuda.stream(recorder):
                 stage(*arguments)  # The libraries set themselves up for each stream and thread.
-            with torch.cuda.graph(self.graph, pool, self.stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(self.graph, pool, recorder, capture_error_mode="thread_local"):
                 self.result = stage(*arguments)
+        self.living.add(self)
 
     def replay(self, tensors: list[Tensor]) -> Any:
-        caller = torch.cuda.current_stream()
-        caller.wait_stream(self.stream)
         for held, given in zip(self.inputs, tensors, strict=True):
             held.copy_(given)
         self.graph.replay()
-        result = with_tensors(self.result, Tensor.clone)
-        self.stream.wait_stream(caller)  # A caller on another stream waits its turn.
-        return result
+        return with_tensors(self.result, Tensor.clone)

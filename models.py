@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from .errors import GloamingError
 from .files.tensors import kind_of, read_tensors
+from .networks.adapter import Adapter
 from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
 from .networks.chen import ChenTranslator
@@ -97,7 +98,7 @@ class Models:
 
     @property
     def segmenter(self) -> Segmenter:
-        return self.sized_network("segmenter", Segmenter.sized_for)
+        return self.sized_network("segmenter", lambda state: Segmenter(Adapter.sized_for(state)))
 
     @property
     def scene_backbone(self) -> Backbone:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .errors import require_choice, require_limits
-from .graphs import with_tensors
+from .graphs import meanwhile, with_tensors
 from .imaging.pixels import moved
 from .looks.look import Look
 from .looks.reference import read_look
@@ -136,22 +136,27 @@ class Shot:
             self.scene, look, self.models, settings.sky, settings.seed, *placing
         )
 
-    def lit(self, base: Layer, look: Look, settings: Settings, mask: Tensor | None = None) -> Layer:
-        """`base` with its windows lit: those of `mask`, if one is given."""
-        amount = settings.windows * settings.strength
-        share, warmth = settings.window_share, settings.window_warmth
+    def _lights_windows(self, look: Look, settings: Settings) -> bool:
         # Chen et al.'s foreground has drawn whatever lights it means to.
         none_lit = look.windows[1] == 0 or "foreground" in self.models.chen
-        if amount == 0 or (share is None and none_lit):
+        amount = settings.windows * settings.strength
+        return amount > 0 and not (settings.window_share is None and none_lit)
+
+    def lit(self, base: Layer, look: Look, settings: Settings, mask: Tensor | None = None) -> Layer:
+        """`base` with its windows lit: those of `mask`, if one is given."""
+        if not self._lights_windows(look, settings):
             return base  # Without the cost of finding the panes.
-        panes = self.panes(mask)
-        return light_windows(self.picture, base, panes, look, amount, share, warmth, settings.seed)
+        amount = settings.windows * settings.strength
+        controls = (amount, settings.window_share, settings.window_warmth, settings.seed)
+        return light_windows(self.picture, base, self.panes(mask), look, *controls)
 
     def render(self, look: Look, settings: Settings) -> Tensor:
         """The result, stored as the photo is, on the models' device."""
         if settings.strength == 0:
             return self.picture.pixels.clone()
-        sky = self.background(look, settings)
-        foreground = self.foreground(look, settings, sky)
-        joined = blend(self.picture, foreground, sky, self.matte, settings, self.scene.sky)
+        lights = self._lights_windows(look, settings)
+        with meanwhile(lambda: lights and self.panes(), self.picture.device):
+            sky = self.background(look, settings)
+            foreground = self.foreground(look, settings, sky)
+            joined = blend(self.picture, foreground, sky, self.matte, settings, self.scene.sky)
         return self.picture.render(self.lit(joined, look, settings))

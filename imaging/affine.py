@@ -27,10 +27,10 @@ def fit_affine(
     detail too fine for `source` keeps its contrast. Flat is a variance under `ridge`, plus
     `doubt` times what no model explains: texture that was redrawn would otherwise be wiped out.
     """
-    # A plane at a time, so that no stack of 26 is ever held at the whole size.
-    weight, planes = weight + 1e-4, [*source.split(1, 1), *target.split(1, 1)]
-    weighted = [plane * weight for plane in planes]
-    products = (first * second for first in weighted for second in planes[:3])
+    # A few planes at a time, so that no stack of 26 is ever held at the whole size.
+    weight = weight + 1e-4
+    weighted = [source * weight, target * weight]
+    products = (plane * source for image in weighted for plane in image.split(1, 1))
     energy = target.square().sum(1, keepdim=True) * weight
     sums = torch.cat([halved(p) for p in chain(weighted, products, [energy, weight])], 1)
     sums = blur(sums, sigma)
@@ -56,14 +56,8 @@ def fit_affine(
 
 def _inverse(matrix: Tensor) -> Tensor:
     """Invert symmetric matrices [3, 3, H, W] by cofactors, far faster than a batched solve."""
-    cofactors = torch.stack(
-        [
-            matrix[row - 2, column - 2] * matrix[row - 1, column - 1]
-            - matrix[row - 2, column - 1] * matrix[row - 1, column - 2]
-            for row in range(3)
-            for column in range(3)
-        ]
-    ).view(matrix.shape)
+    after, before = matrix.roll(-1, 0), matrix.roll(1, 0)
+    cofactors = after.roll(-1, 1) * before.roll(1, 1) - after.roll(1, 1) * before.roll(-1, 1)
     return cofactors / (matrix[0] * cofactors[0]).sum(0)
 
 

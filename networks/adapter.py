@@ -1,11 +1,14 @@
 """Low-rank changes (Hu et al. 2021) that fit the backbone to buildings, and to fewer tokens."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
 from .backbone import DEPTH, WIDTH, Backbone
 
 _RANK = 32
+_KEPT = 3  # The first blocks stay as they are, which spares training their gradients.
 _LAYERS = {
     "projections": (3 * WIDTH, WIDTH),
     "merge": (WIDTH, WIDTH),
@@ -38,16 +41,22 @@ class Adapter(nn.Module):
 
     def __init__(self, fine_blocks: int) -> None:
         super().__init__()
-        self.fine, self.coarse = _blocks(fine_blocks), _blocks(DEPTH - fine_blocks)
+        self.fine, self.coarse = _blocks(fine_blocks - _KEPT), _blocks(DEPTH - fine_blocks)
+
+    @classmethod
+    def sized_for(cls, keys: Iterable[str]) -> "Adapter | None":
+        """The one that a segmenter's weights hold, if any."""
+        fine = {key.split(".")[2] for key in keys if key.startswith("adapter.fine.")}
+        return cls(_KEPT + len(fine)) if fine else None
 
     def changed(self, state: dict[str, Tensor]) -> dict[str, Tensor]:
         """A backbone's weights with the changes added in, where they cost no time."""
         keyed = (
             (f"blocks.{index}.{name}.weight", change)
-            for index, block in enumerate([*self.fine, *self.coarse])
+            for index, block in enumerate([*self.fine, *self.coarse], _KEPT)
             for name, change in block.named_children()
         )
         return state | {key: change(state[key].to(change.up)) for key, change in keyed}
 
     def backbone(self) -> Backbone:
-        return Backbone(len(self.fine))
+        return Backbone(DEPTH - len(self.coarse))

@@ -37,11 +37,6 @@ class Segmenter(nn.Module):
         self.classes = nn.Conv2d(32, len(SceneClass), 1)
         self.masks = nn.Conv2d(16, 2 * 4, 3, padding=1)
 
-    @classmethod
-    def sized_for(cls, state: dict[str, Tensor]) -> "Segmenter":
-        fine = {key.split(".")[2] for key in state if key.startswith("adapter.fine.")}
-        return cls(Adapter(len(fine)) if fine else None)
-
     def forward(self, image: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of sky and of windows at the image's size, and of classes at a quarter of it."""
         half = self.down[0](channels_last(image * 4 - 2))

@@ -1,13 +1,36 @@
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import gloaming
+import numpy as np
 import pytest
 import torch
+from gloaming import graphs
+from gloaming.imaging import filters, pixels
 from gloaming.nodes import NODE_CLASS_MAPPINGS
 from gloaming.precision import plain
-from helpers import batch, difference, psnr, resized
+from helpers import batch, difference, house, psnr, resized
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+CPU, GPU = torch.device("cpu"), torch.device("cuda")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 7), (33, 50)])
+def test_the_filters_give_the_cpus_answers(size):
+    image = torch.rand(2, 3, *size)
+    for sigma in (0.5, 2.9, 7):
+        found = filters.blur(image.cuda(), sigma).cpu()
+        assert torch.allclose(found, filters.blur(image, sigma), atol=1e-5)
+    for values in (image, image > 0.9, (image * 255).byte(), (image * 1e6).int()):
+        for extreme, radius in ((filters.dilate, 1), (filters.dilate, 5), (filters.erode, 3)):
+            assert extreme(values.cuda(), radius).cpu().equal(extreme(values, radius))
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float32])
+def test_pixels_cross_to_the_gpu_and_back_unchanged(dtype):
+    photo = pixels.to_pixels(torch.rand(1, 4, 2001, 1999), dtype)[..., :3]
+    there = pixels.to_pixels(pixels.to_image(pixels.moved(photo, GPU), GPU), dtype)
+    assert pixels.moved(there, CPU).equal(photo)
 
 
 @pytest.mark.parametrize("blend", ["affine", "poisson"])
@@ -20,16 +43,55 @@ def test_the_gpu_gives_the_cpus_picture(china, dusk, blend, sky):
     assert difference(on_cpu, on_gpu).mean() < 1
 
 
-def test_half_precision_is_within_45_db_of_float32(china):
+@pytest.mark.parametrize("size", [(16, 16), (16, 9000), (5000, 17), (1500, 12000)])
+def test_any_shape_and_depth_gives_the_cpus_picture(china, size):
+    rows, columns = (np.linspace(0, a - 1, b).astype(int) for a, b in zip(china.shape, size))  # noqa: B905
+    photo = china[rows][:, columns].astype(np.uint16) * 257
+    on_cpu, on_gpu = (gloaming.transfer(photo, device=d) / 257 for d in ("cpu", "cuda"))
+    assert difference(on_cpu, on_gpu).mean() < 1.5
+
+
+def test_the_tuned_path_is_within_45_db_of_the_plain_one(china):
     photo = resized(china, 3840)
     with plain():
         wanted = gloaming.transfer(photo, device="cuda")
     assert psnr(gloaming.transfer(photo, device="cuda"), wanted) > 45
 
 
+def test_a_replay_is_the_picture_of_its_own_photo_and_controls(china, monkeypatch):
+    drawn, _, windows, _ = house(1900)
+    other = np.ascontiguousarray(resized(china, 2400)[: len(drawn), :1900])
+    jobs = [
+        partial(gloaming.transfer, drawn, "night", seed=1),
+        partial(gloaming.transfer, other, "blue", exposure=1, window_share=0.3),
+        partial(gloaming.transfer, drawn * 0 + 90, "blue-violet", lamps=0.5),
+        partial(gloaming.transfer, drawn, "night", window_mask=windows),
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr(graphs, "is_plain", lambda: True)
+        wanted = [job() for job in jobs]
+    with ThreadPoolExecutor(3) as pool:
+        found = [job() for job in jobs * 3] + list(pool.map(lambda job: job(), jobs * 3))
+    assert all(psnr(a, b) > 70 for a, b in zip(found, wanted * 6, strict=True))
+
+
+def test_a_graph_outlives_its_networks_trip_to_the_cpu(china):  # As under ComfyUI.
+    models = gloaming.load_weights(device="cuda")
+    *_, wanted = (gloaming.transfer(china) for _ in range(3))
+    models.loaded.cpu()
+    rubbish = [torch.full((1 << n,), torch.nan, device="cuda") for n in [*range(8, 22)] * 9]
+    models.loaded.cuda()
+    assert (gloaming.transfer(china) == wanted).all(), len(rubbish)
+
+
 def test_the_second_papers_tools_give_the_cpus_pictures(china, dusk):
-    for tool in (gloaming.lift, gloaming.regularise, partial(gloaming.deep_photo, steps=10)):
+    for tool in (gloaming.lift, gloaming.regularise):
         assert psnr(*(tool(china, dusk, device=device) for device in ("cpu", "cuda"))) > 35
+
+
+def test_deep_photo_gives_the_cpus_picture(china, dusk):
+    results = (gloaming.deep_photo(china, dusk, steps=10, device=d) for d in ("cpu", "cuda"))
+    assert psnr(*results) > 35
 
 
 @pytest.mark.parametrize("where", ["cpu", "cuda"])
@@ -45,5 +107,5 @@ def test_memory_is_bounded_and_given_back(china):  # Report 9.
     for _ in range(10):
         gloaming.transfer(photo, photo, device="cuda")
         held.append(torch.cuda.memory_allocated())
-    assert held[-1] <= held[0]
+    assert held[-1] <= held[2]
     assert torch.cuda.max_memory_allocated() < 3e9

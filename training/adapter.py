@@ -27,8 +27,8 @@ from .loop import Losses, Recipe
 from .segmenter import entropy, interest_of, label_losses
 from .silhouettes import log_uniform
 
-CROP_TOKENS = 26
-FINE_BLOCKS = 5
+CROP_TOKENS = 24
+FINE_BLOCKS = 6
 
 
 class AdapterRecipe(Recipe):
@@ -82,20 +82,23 @@ class AdapterRecipe(Recipe):
 
     def losses(self, batch: int) -> Iterator[Losses]:
         image, label = self._batch(batch)
+        taught = slice(-(-batch // 2))  # The teacher costs as much as the pupil.
         with torch.autocast(self.device.type, torch.bfloat16, self.device.type == "cuda"):
             with torch.no_grad():
-                published = self.backbone(_for_backbone(image))
-                _, taught_windows, taught_classes = self.teacher(image, published)
+                published = self.backbone(_for_backbone(image[taught]))
+                _, old_windows, old_classes = self.teacher(image[taught], published)
             features = self._features(self.network, image)
             sky, windows, classes = (part.float() for part in self.network(image, features))
-        unlabelled = label == UNKNOWN
-        likeness = (features * published).sum(1).mean() / features.shape[1]
-        unlike = F.cross_entropy(classes, taught_classes.float().softmax(1), reduction="none")
+        unlabelled = label[taught] == UNKNOWN
+        likeness = (features[taught] * published).sum(1).mean() / features.shape[1]
+        unlike = F.cross_entropy(classes[taught], old_classes.float().softmax(1), reduction="none")
         yield label_losses(sky, windows, classes, label) | {
             # Most kinds of building have no labels. These keep what was known of them, and keep
             # the features fit for networks that were trained on the published ones.
             "features": 3 * (1 - likeness),
-            "kept windows": entropy(windows, taught_windows.float().sigmoid(), unlabelled[:, 2:]),
+            "kept windows": entropy(
+                windows[taught], old_windows.float().sigmoid(), unlabelled[:, 2:]
+            ),
             "kept classes": 0.2 * masked_mean(unlike, unlabelled[:, 1, 2::4, 2::4]),
         }
 
