@@ -10,7 +10,7 @@ from .errors import require_choice, require_limits
 from .graphs import meanwhile, with_tensors
 from .imaging.pixels import moved
 from .looks.look import Look
-from .looks.reference import read_look
+from .looks.reference import read_look, share_lit
 from .models import Models
 from .networks.clock import clock_features
 from .options import BLENDS, LIMITS, SKY_SOURCES, TIMES
@@ -61,7 +61,9 @@ def look_from(
     if time == "auto":
         scores = models.clock(clock_features(scene.image, scene.features, scene.sky))
         # Blue hour lies between the others, so where it is plausible it is the least wrong.
-        time = TIMES[int((scores + scores.new_tensor([0, 0.9, 0])).argmax())]
+        # An estate agent's twilight has a sunset's sky, but its lit windows show the sun is down.
+        leaning = [-6 * share_lit(scene.image, scene.windows), 0.9, 0]
+        time = TIMES[int((scores + scores.new_tensor(leaning)).argmax())]
     look = read_look(scene.image, scene.sky, scene.windows, time)
     return replace(look, styles=read_styles(scene, models)) if models.chen else look
 

@@ -65,10 +65,9 @@ def read_look(image: Tensor, matte: Tensor, windows: Tensor, time: str) -> Look:
         key=light_colour(key_warmth, _within(float(key[1]), -0.04, 0.11 * key_warmth)),
         tones=(shape * exposure / (shape @ torch.tensor(TONE_BANDS).diff())).clamp(0.001, 1),
         windows=torch.tensor(
-            [amount, max(share, _share_lit(image, windows)), _within(key_warmth, 0.35, 0.75)]
+            [amount, max(share, share_lit(image, windows)), _within(key_warmth, 0.35, 0.75)]
         ),
-        # A long exposure shows a sky brighter than its time, over a subject that is not.
-        sky=sky * min(1.0, _BRIGHTEST_SKY[time] / float(luminance(sky).mean() + 1e-4)),
+        sky=_dimmed(sky, time),
         cloud_colour=cloud_colour,
         cloud_grain=cloud_grain,
         sky_photo=sky_photo,
@@ -95,7 +94,15 @@ def _read_sky(
     return skies.colour_grid(sky, seen)[0], colour[0], grain[0], photo if share > 0.08 else None
 
 
-def _share_lit(image: Tensor, windows: Tensor) -> float:
+def _dimmed(sky: Tensor, time: str) -> Tensor:
+    """A long exposure shows a sky brighter than its time, over a subject that is not."""
+    brightest, level = _BRIGHTEST_SKY[time], float(luminance(sky).mean())
+    if time == "blue" and level > brightest:  # A pale sky would turn grey. A power deepens it.
+        sky = sky ** min(2.5, math.log(brightest) / math.log(min(level, 0.99)))
+    return sky * min(1.0, brightest / float(luminance(sky).mean() + 1e-4))
+
+
+def share_lit(image: Tensor, windows: Tensor) -> float:
     """How far the reference's own windows are on, as they often are before sunset."""
     warmth = image[:, :1] - image[:, 2:]
     glowing = (warmth - blur(warmth, 12) > 0.08) & (luminance(image) > 0.45)

@@ -11,6 +11,7 @@ from ..graphs import constant
 from ..imaging.colour import GAMMA, from_linear, luminance, rgb, to_linear
 from ..imaging.filters import (
     blur,
+    smoothstep,
     spread_within_edges,
     weighted_mean,
 )
@@ -36,6 +37,7 @@ _BY_CLASS = (
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
 _SEPARATION = (0.11, 0.3, 0.2)
+_MOST_SKYLIT = 1.9  # Times the exposure.
 _CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
@@ -93,13 +95,19 @@ def relight(
     gain = gain + by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer
     saturation = colourful * by_time(time, _SATURATION) + 0.08 * vivid
     albedo = luminance(surfaces.albedo).lerp(surfaces.albedo, saturation).clamp_min(0)
-    picture = _photographed(albedo * gain.exp(), surfaces, metering, exposure, time)
+    skylit = (1 - sun) * smoothstep(gain[:, 2:] - gain[:, :1], -0.3, 0.3)
+    picture = _photographed(albedo * gain.exp(), surfaces, metering, skylit, exposure, time)
     share, brightness = surfaces.mirror.chunk(2, 1)
     return picture.lerp(resize(sky, size) * brightness, share)
 
 
 def _photographed(
-    lit: Tensor, surfaces: Surfaces, metering: Tensor, exposure: Tensor, time: Tensor
+    lit: Tensor,
+    surfaces: Surfaces,
+    metering: Tensor,
+    skylit: Tensor,
+    exposure: Tensor,
+    time: Tensor,
 ) -> Tensor:
     """Exposed for the building, as a photographer would: the rest falls where it may."""
     grey, meter = luminance(surfaces.albedo), (1.001 - surfaces.sky) * metering
@@ -107,7 +115,10 @@ def _photographed(
     wanted = 1.08 * exposure.view(-1, 1, 1, 1) * (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
     lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
     excess = luminance(lit) / (by_time(time, _MOST_GAIN) * grey + 0.02)
-    lit = _shoulder(lit / (1 + excess**4) ** 0.25)
+    # Exposing for dark walls must not leave white ones brighter than the sky that lights them.
+    untextured = luminance(lit) * surfaces.sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
+    glare = skylit * untextured / (_MOST_SKYLIT * exposure.view(-1, 1, 1, 1))
+    lit = _shoulder(lit * (1 + excess.square().square() + glare.square().square()).rsqrt().sqrt())
     bloom = blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)
     return lit + (1 - lit) * 0.7 * bloom
 

@@ -58,10 +58,10 @@ def surfaces_of(scene: Scene) -> Surfaces:
 
 
 def _without_skylight(image: Tensor) -> Tensor:
-    """A blue sky tints what is in shade. Strong blues are paint, and stay."""
+    """A blue sky tints what is in shade. Strong blues, and those in full sun, are paint."""
     red, _, blue = image.chunk(3, 1)
     cast = ((blue + 0.05) / (red + 0.05)).log().clamp_min(0)
-    cast = 0.75 * cast * (-cast / 0.6).exp()
+    cast = 0.75 * cast * (-cast / 0.6).exp() * smoothstep(blue, 1.05, 0.75)
     return image * (cast * rgb((0.65, -0.1, -0.55), image)).exp()
 
 

@@ -10,6 +10,7 @@ from gloaming import PRESETS, GloamingError, Look, Settings
 from gloaming.files.tensors import write_tensors
 from gloaming.looks.presets import preset
 from gloaming.timeline import at_hour
+from helpers import house
 from safetensors.torch import load_file, save_file
 
 
@@ -118,3 +119,15 @@ def test_a_fuzzed_file_gives_an_error_or_a_sound_look(tmp_path):
             assert 0 < Look.load(path).exposure <= 1
         except GloamingError as error:
             assert str(path) in str(error)
+
+
+def test_a_twilight_with_its_lights_on_is_blue_hour_under_any_sky(data):
+    references = data / "gallery" / "references"
+    for name in ("blue-house", "blue-mansion", "golden-house", "golden-rooftops"):
+        assert gloaming.load_look(references / f"{name}.webp").time_of_day == name.split("-")[0]
+
+
+def test_a_pale_sky_deepens_at_blue_hour_and_does_not_turn_grey():
+    photo, sky, *_ = house(sky=(190, 190, 225))
+    red, _, blue = gloaming.load_look(photo, time="blue", sky_mask=sky).sky.mean((1, 2))
+    assert red < 0.45 < 0.6 < blue

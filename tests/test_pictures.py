@@ -269,3 +269,10 @@ def test_a_tower_that_mirrors_the_sky_keeps_its_straight_edge(data):
     rows = np.arange(int(0.2 * height), int(0.38 * height))
     edge = (matte[rows, int(0.67 * width) :] < 0.5).argmax(1)
     assert np.abs(edge - np.polyval(np.polyfit(rows, edge, 1), rows)).mean() < 0.004 * width
+
+
+def test_a_white_wall_beside_dark_ones_does_not_glow_at_blue_hour():
+    photo, sky, *_ = house(wall=(40, 40, 42))
+    photo[WALL] = 250
+    result = grey(gloaming.transfer(photo, "blue", sky_mask=sky, windows=0, lamps=0))
+    assert result[WALL].mean() < 2.2 * 255 * preset("blue").exposure

@@ -42,9 +42,12 @@ class AdapterRecipe(Recipe):
             network.load_state_dict(models.read("segmenter"), strict=False)
             network.to(self.device)
         self.helpers = self.teacher.eval().requires_grad_(False)
+        for module in self.network.modules():
+            if isinstance(module, nn.BatchNorm2d):  # A CPU's batches are too small to measure.
+                module.eval()
         with torch.device("meta"):
             self.skeleton = adapter.backbone()
-        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 1.2e-3, weight_decay=0.05)]
+        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 6e-4, weight_decay=0.05)]
         with ThreadPoolExecutor() as pool:
             self.examples, self.interests = zip(*pool.map(self._example, photos), strict=True)
 
