@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import constant
+from ..graphs import constant, is_queued
 from .resize import resize, size_of
 
 
@@ -72,7 +72,7 @@ def erode(image: Tensor, radius: int) -> Tensor:
 
 
 def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Tensor:
-    if image.is_cuda:
+    if is_queued(image):  # Few kernels matter more there than little work.
         side, pooled = 2 * radius + 1, image.float() if pick is torch.maximum else -image.float()
         for shape in [(side, side)] if radius < 2 else [(side, 1), (1, side)]:
             pooled = F.max_pool2d(pooled, shape, 1, (shape[0] // 2, shape[1] // 2))

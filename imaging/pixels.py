@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import interruption
+from ..graphs import is_queued
 from .resize import Size, fit_within, resize, size_of
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
@@ -40,7 +41,7 @@ def to_image(pixels: Tensor, device: torch.device) -> Tensor:
     """Stored pixels as a float32 picture [1, C, H, W] on `device`."""
     planes = pixels.to(device).permute(2, 0, 1)[None]
     if (
-        planes.is_cuda and planes.dtype == torch.uint8
+        is_queued(planes) and planes.dtype == torch.uint8
     ):  # In one pass, where a CPU is quicker in three.
         return torch.div(planes, 255, out=torch.empty(planes.shape, device=device))
     planes = planes.clone(memory_format=torch.contiguous_format)
@@ -49,13 +50,14 @@ def to_image(pixels: Tensor, device: torch.device) -> Tensor:
 
 def to_pixels(image: Tensor, dtype: torch.dtype) -> Tensor:
     """A picture [1, C, H, W] as stored pixels, clipped and rounded."""
-    if image.is_cuda:
-        planes = image[0].clamp(0, 1)
-        planes = planes.mul_(_WHITE[dtype]).add_(0.5) if dtype in _WHITE else planes
-        return planes.permute(1, 2, 0).to(dtype, memory_format=torch.contiguous_format)
     planes = image[0].clamp(0, 1)
     if dtype in _WHITE:
-        planes = planes.mul_(_WHITE[dtype]).add_(0.5).int()  # This way round is vectorised.
+        planes.mul_(_WHITE[dtype]).add_(0.5)
+    if is_queued(planes):
+        return planes.new_empty((*size_of(planes), len(planes)), dtype=dtype).copy_(
+            planes.permute(1, 2, 0)
+        )
+    planes = planes.int() if dtype in _WHITE else planes  # This way round is vectorised.
     return torch.stack(planes.to(dtype).unbind(), 2)
 
 
@@ -93,7 +95,9 @@ def enlarge_rows(small: Tensor, size: Size, rows: slice) -> Tensor:
         return small[:, :, rows].clone()
     first, shares = _row_shares(height, size[0], rows.start, rows.stop, small.device)
     near = small[0, :, first : first + shares.shape[1]]
-    if small.is_cpu:  # All rows go as the channels of one, the layout that torch vectorises.
+    if not is_queued(
+        small
+    ):  # All rows go as the channels of one, the layout that torch vectorises.
         lines = near.flatten(0, 1).T.contiguous()
         wide = resize(lines[None, None].permute(0, 3, 1, 2), (1, size[1]))
         planes = torch.unflatten(wide[0, :, 0], 0, (small.shape[1], -1))

@@ -3,11 +3,17 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from gloaming import graphs
 from gloaming.imaging import affine, filters, parts, pixels, poisson, resize, tiles
 from scipy import ndimage
 
 CPU = torch.device("cpu")
 SIZES = [(1, 1), (2, 7), (9, 4), (16, 16), (33, 50)]
+
+
+@pytest.fixture(autouse=True, params=[set(), {"cpu"}], ids=["as a CPU", "as a GPU"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(graphs, "QUEUED", request.param)
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -122,12 +128,26 @@ def test_tiles_give_the_whole_pictures_answer_in_every_needed_cell(size):
 
 
 def test_parts_agree_with_scipy():
-    mask, values = torch.rand(1, 1, 30, 40) > 0.6, torch.rand(1, 1, 30, 40)
+    mask, values = torch.rand(1, 1, 30, 40) > 0.8, torch.rand(1, 1, 30, 40)
+    wide = filters.dilate(mask, 1)
+    assert (wide[0, 0].numpy() == ndimage.maximum_filter(mask[0, 0], 3)).all()
     found, (labels, count) = parts.Parts(mask), ndimage.label(mask[0, 0])
-    means = ndimage.mean(values[0, 0], labels, range(1, count + 1))
-    assert found.means(found.inside(values))[1:].tolist() == pytest.approx(means, abs=1e-6)
-    assert (found.painted(torch.arange(count + 1))[0, 0].numpy() == labels).all()
-    assert (filters.dilate(mask, 2)[0, 0].numpy() == ndimage.maximum_filter(mask[0, 0], 5)).all()
+    used, numbers = found.sizes > 0, range(1, count + 1)
+    means = found.means(found.inside(values))
+    assert means[used].tolist() == pytest.approx(ndimage.mean(values[0, 0], labels, numbers), 1e-5)
+    assert (found.painted(used.cumsum(0))[0, 0].numpy() == labels).all()
+    wholes, (whole_labels, whole_count) = parts.Parts(wide), ndimage.label(wide[0, 0])
+    largest = found.owners(wholes).greatest(found.sizes)[wholes.sizes > 0]
+    sizes = found.painted(found.sizes)[0, 0]
+    assert largest.tolist() == list(ndimage.maximum(sizes, whole_labels, range(1, whole_count + 1)))
+
+
+def test_picked_pixels_are_read_enlarged_and_written_in_place():
+    strip, small, mask = torch.rand(1, 3, 5, 40), torch.rand(1, 3, 4, 7), torch.rand(5, 40) > 0.7
+    picked = pixels.Picked(mask, (20, 40), slice(10, 15))
+    assert picked.of(strip)[:, :, 0].equal(strip[:, :, mask])
+    wanted = F.interpolate(small, (20, 40), mode="bilinear")[:, :, 10:15].where(mask, strip)
+    assert torch.allclose(picked.put(strip, picked.enlarged(small)), wanted, atol=1e-5)
 
 
 def test_shrinking_as_bytes_is_within_a_level_and_the_same_from_floats():

@@ -45,6 +45,9 @@ def drawn_facade(swatches: Swatches) -> list[Tensor]:
     stained = image * (1 + log_uniform(0.03, 0.6) * (stains - stains.mean()))
     seen = texture(random.choice([swatches.walls, swatches.greens, swatches.skies]))
     mirrored = image.lerp(seen * random.uniform(0.2, 0.9), random.choice([0.1, 0.3, 0.6]))
+    if chance(0.4):  # Trees or roofs, with edges as hard as any frame's.
+        shapes = silhouettes.foliage() if chance(0.5) else silhouettes.building()[0]
+        mirrored = mirrored * (1 + shapes * random.choice([-0.9, -0.7, -0.5, 0.6]))
     image = stained.lerp(mirrored, glass)
     rough = _rough(openings, wall.size / FINE)
     if chance(0.15):

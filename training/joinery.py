@@ -43,7 +43,8 @@ class Wall:
         )
         self.picture = Image.new("RGB", (CANVAS, CANVAS), self.paint)
         self.glass, self.openings = (Image.new("L", (CANVAS, CANVAS)) for _ in range(2))
-        self._pens = [ImageDraw.Draw(image) for image in (self.picture, self.glass, self.openings)]
+        self._pens = [ImageDraw.Draw(self.picture, "RGBA")]
+        self._pens += [ImageDraw.Draw(mask) for mask in (self.glass, self.openings)]
         self._shear = (
             random.gauss(0, random.choice([0.03, 0.3])),
             random.gauss(0, random.choice([0.02, 0.02, 0.25])),
@@ -54,8 +55,10 @@ class Wall:
         kind = random.random()
         if kind < 0.1:
             self._garage()
-        elif kind < 0.93:
-            self._windows(curtain_wall=kind < 0.33)
+        elif kind < 0.35:
+            self._glazed_floors()
+        elif kind < 0.95:
+            self._windows(curtain_wall=kind < 0.5)
 
     def _corners(self, box: Box) -> list[tuple[float, float]]:
         left, top, right, bottom = (min(max(edge, -CANVAS), CANVAS) for edge in box)
@@ -71,6 +74,10 @@ class Wall:
             corners = self._corners(box)
             self._pens[0].polygon(corners, colour)
             self._pens[1].polygon(corners, 255 * glass)
+
+    def _veil(self, box: Box, colour: Colour, opacity: float) -> None:
+        """A shadow or a clear balustrade: what is behind it stays what it is."""
+        self._pens[0].polygon(self._corners(box), (*colour, int(255 * opacity)))
 
     def _stripes(self, box: Box, pitch: float, colour: Colour, glass: bool = False) -> None:
         for top, _ in _cuts(box[1], box[3], max(1, int((box[3] - box[1]) / pitch))):
@@ -122,6 +129,43 @@ class Wall:
                 self._fill(_inset(panel, random.uniform(1.5, 3)), paint)
         self._pens[2].polygon(self._corners(box), 255)
 
+    def _glazed_floors(self) -> None:
+        """Tall panes in dark frames, under slabs and behind balustrades."""
+        self.size = height = FINE * log_uniform(22, 170)
+        frame = random_colour(*random.choice([(0, 0.06), (0.02, 0.2), (0.3, 0.9)]), 0.05)
+        glass = random_colour(*random.choice([(0.08, 0.2), (0.15, 0.6)]), 0.15, -0.3)
+        border, storey = height * log_uniform(0.012, 0.06), height * log_uniform(1.25, 2.4)
+        bay, soffit = height * log_uniform(0.3, 1.3), _shade(self.paint, log_uniform(0.1, 0.7))
+        overhang, rail = height * random.uniform(-0.1, 0.35), random.choice(["", "clear", "bars"])
+        first = -random.uniform(0.1, 0.9) * height
+        for top in (first + storey * floor for floor in range(-3, 4)):
+            bays, bottom = random.randint(2, 9), top + height
+            left = -random.uniform(0.1, 0.9) * bays * bay
+            right = left + bays * bay
+            self._fill((left - 2 * overhang, top - overhang, right + 2 * overhang, top), soffit)
+            self._fill((left - overhang, top, left, bottom), _shade(self.paint, 0.6))
+            self._fill((left, top, right, bottom), frame)
+            shadow = random.choice([0, 0, random.uniform(0.15, 0.6)]) * height
+            for x0, x1 in _cuts(left, right, bays):
+                pane = _inset((x0, top, x1, bottom), border)
+                self._panes(pane, _shade(glass, random.lognormvariate(0, 0.2)), frame, (1, 1), 0)
+            self._veil((left, top, right, top + shadow), (0, 0, 0), random.uniform(0.5, 0.95))
+            opening = _inset((left, top, right, bottom), border * random.uniform(-1, 1))
+            self._pens[2].polygon(self._corners(opening), 255)
+            if rail:
+                self._balustrade((left, bottom - 0.42 * height, right, bottom), rail == "clear")
+
+    def _balustrade(self, box: Box, clear: bool) -> None:
+        left, top, right, bottom = box
+        metal, bar = random_colour(0, 0.9, 0.03), max(1.0, (bottom - top) * log_uniform(0.01, 0.05))
+        if clear:
+            self._veil(box, random_colour(0.4, 0.8, 0.1, -0.3), random.uniform(0.15, 0.55))
+        else:
+            for x, _ in _cuts(left, right, 1 + int((right - left) / (bar * random.uniform(4, 9)))):
+                self._fill((x, top, x + bar, bottom), metal)
+        if not clear or random.random() < 0.5:
+            self._fill((left, top, right, top + bar), metal)
+
     def _windows(self, curtain_wall: bool) -> None:
         width, height = self.size * log_uniform(0.5, 1.5), self.size * log_uniform(0.8, 1.5)
         frame = random.choices(
@@ -157,6 +201,8 @@ class Wall:
         shutters = (
             random_colour(0.1, 0.7, 0.25) if gaps[0] > 0.9 and random.random() < 0.2 else None
         )
+        recess = border * random.choice([0, 0, log_uniform(1, 6)]) * (not curtain_wall)
+        railed = not curtain_wall and self.size > 20 * FINE and random.random() < 0.15
         places = [
             [start + n * pitch for n in range(-count, count + 1)]
             for pitch in pitches
@@ -173,6 +219,8 @@ class Wall:
                 leaf = (side, top, side + 0.42 * width, top + height)
                 self._fill(leaf, shutters or frame)
                 self._stripes(leaf, max(5, height / 14), _shade(shutters or frame, 0.6))
+            shaded = (left - 1.3 * recess, top - recess, left + width, top + height)
+            self._veil(shaded, (0, 5, 20), 0.4 * (recess > 0))
             if trim:
                 self._fill(
                     (left - border, top + height, left + width + border, top + height + 2 * border),
@@ -192,6 +240,8 @@ class Wall:
             self._pens[2].polygon(
                 self._corners(_inset(box, border * random.uniform(-1.5, 0.8))), 255
             )
+            if railed:
+                self._balustrade((left, top + 0.6 * height, left + width, top + height), False)
 
     def _panes(
         self, box: Box, glass: Colour, frame: Colour, lights: tuple[int, int], bar: float
@@ -219,6 +269,9 @@ class Wall:
             self._stripes(
                 blind, max(6, self.size / 20), _shade(cloth, random.uniform(0.7, 1)), glass=True
             )
+        if random.random() < 0.2:  # In a deep shadow, glass is as black as any frame.
+            shadow = (left, top, right, top + (bottom - top) * random.uniform(0.1, 0.6))
+            self._veil(shadow, (0, 0, 0), random.uniform(0.5, 0.95))
         for x, _ in _cuts(left, right, lights[0])[1:]:
             self._fill((x - bar, top, x + bar, bottom), frame)
         for y, _ in _cuts(top, bottom, lights[1])[1:]:
