@@ -24,6 +24,8 @@ Stage = TypeVar("Stage", bound=Callable[..., Any])
 QUEUED = {"cuda"}  # The kinds of device that are never waited for.
 _KEPT = 4  # A stage's graphs: a shoot has few shapes.
 _recording = threading.RLock()
+allowed = threading.Event()  # A host that moves networks and counts the GPU's memory clears it.
+allowed.set()
 
 
 def is_queued(tensor: Tensor) -> bool:
@@ -85,7 +87,7 @@ def replayed(stage: Stage) -> Stage:
     def run(*arguments: Any) -> Any:
         leaves = list(_leaves(arguments))
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-        if not tensors[0].is_cuda or is_plain():
+        if not (is_queued(tensors[0]) and allowed.is_set()) or is_plain():
             return stage(*arguments)
         key = (torch.cuda.current_stream(tensors[0].device), *map(_identity, leaves))
         with _recording, torch.cuda.device(tensors[0].device):
@@ -116,7 +118,7 @@ def _keep(recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, mos
 @contextmanager
 def meanwhile(work: Callable[[], object], device: torch.device) -> Iterator[None]:
     """Do `work` first. A GPU may still be at it, on another stream, until the block ends."""
-    if device.type != "cuda":
+    if device.type not in QUEUED:
         work()
         yield
         return
@@ -144,9 +146,6 @@ class _Graph:
         self.graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
         # A stream's graphs share their memory: they run in turn, and each result is copied out.
         pool = next((g.graph.pool() for g in self.living if g.stream == self.stream), None)
-        # ComfyUI moves networks off the GPU and back, and the graph would read where they were.
-        networks = [leaf for leaf in _leaves(arguments) if isinstance(leaf, nn.Module)]
-        self.weights = [network.state_dict() for network in networks]
         recorder = _companion(self.stream, "recording")
         with torch.inference_mode(False), torch.no_grad():
             arguments = with_tensors(arguments, Tensor.clone)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import interruption
+from ..graphs import is_queued
 from ..precision import is_plain, reduced
 from .resize import size_of
 
@@ -27,7 +28,7 @@ def in_tiles(
     network: Callable[..., Tensor], inputs: Sequence[Tensor], needed: Tensor, result: Tensor
 ) -> Tensor:
     """`result`, with the sigmoid of the network's logits in at least the `needed` cells."""
-    if is_plain() or not result.is_cpu:  # A GPU does the whole sooner than it could pick.
+    if is_plain() or is_queued(result):  # It does the whole sooner than it could pick.
         with reduced(result.device):
             return network(*inputs).float().sigmoid()
     # Up to the stride, as the network pads a whole picture.

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from .. import interruption
+from .. import graphs, interruption
 from ..errors import GloamingError
 from ..looks.look import SUFFIX
 from ..models import Models, choose_device, shipped_models
@@ -25,6 +25,7 @@ if IN_COMFYUI:
     from comfy.model_patcher import ModelPatcher
     from comfy.utils import ProgressBar
 
+    graphs.allowed.clear()
     for key in (WEIGHTS, LOOKS):
         folder_paths.add_model_folder_path(key, str(Path(folder_paths.models_dir, key)))
     # Saved looks land among the outputs, and load from there.

@@ -4,7 +4,9 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 
+import gloaming
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
@@ -97,3 +99,16 @@ def browser():
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+def renders_of_one_shape(china, device, width):
+    """Calls that share their CUDA graphs, and differ in all that a graph is given."""
+    drawn, _, windows, _ = house(width)
+    photo = resized(china, width * 8 // 7)[: len(drawn), :width]
+    render = partial(gloaming.transfer, device=device)
+    return [
+        partial(render, drawn, "night", seed=1),
+        partial(render, drawn * 0 + 90, "blue-violet"),
+        partial(render, photo, "blue", exposure=1, window_share=0.9),
+        partial(render, drawn, "night", window_mask=windows, lamps=0.5),
+    ]

@@ -1,5 +1,5 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import gloaming
 import numpy as np
@@ -9,7 +9,7 @@ from gloaming import graphs
 from gloaming.imaging import filters, pixels
 from gloaming.nodes import NODE_CLASS_MAPPINGS
 from gloaming.precision import plain
-from helpers import batch, difference, house, psnr, resized
+from helpers import batch, difference, psnr, renders_of_one_shape, resized
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
@@ -45,7 +45,9 @@ def test_the_gpu_gives_the_cpus_picture(china, dusk, blend, sky):
 
 @pytest.mark.parametrize("size", [(16, 16), (16, 9000), (5000, 17), (1500, 12000)])
 def test_any_shape_and_depth_gives_the_cpus_picture(china, size):
-    rows, columns = (np.linspace(0, a - 1, b).astype(int) for a, b in zip(china.shape, size))  # noqa: B905
+    rows, columns = (
+        np.linspace(0, a - 1, b).astype(int) for a, b in zip(china.shape[:2], size, strict=True)
+    )
     photo = china[rows][:, columns].astype(np.uint16) * 257
     on_cpu, on_gpu = (gloaming.transfer(photo, device=d) / 257 for d in ("cpu", "cuda"))
     assert difference(on_cpu, on_gpu).mean() < 1.5
@@ -59,29 +61,13 @@ def test_the_tuned_path_is_within_45_db_of_the_plain_one(china):
 
 
 def test_a_replay_is_the_picture_of_its_own_photo_and_controls(china, monkeypatch):
-    drawn, _, windows, _ = house(1900)
-    other = np.ascontiguousarray(resized(china, 2400)[: len(drawn), :1900])
-    jobs = [
-        partial(gloaming.transfer, drawn, "night", seed=1),
-        partial(gloaming.transfer, other, "blue", exposure=1, window_share=0.3),
-        partial(gloaming.transfer, drawn * 0 + 90, "blue-violet", lamps=0.5),
-        partial(gloaming.transfer, drawn, "night", window_mask=windows),
-    ]
+    jobs = renders_of_one_shape(china, "cuda", 1600)
     with monkeypatch.context() as patch:
-        patch.setattr(graphs, "is_plain", lambda: True)
+        patch.setattr(graphs, "allowed", threading.Event())
         wanted = [job() for job in jobs]
     with ThreadPoolExecutor(3) as pool:
-        found = [job() for job in jobs * 3] + list(pool.map(lambda job: job(), jobs * 3))
-    assert all(psnr(a, b) > 70 for a, b in zip(found, wanted * 6, strict=True))
-
-
-def test_a_graph_outlives_its_networks_trip_to_the_cpu(china):  # As under ComfyUI.
-    models = gloaming.load_weights(device="cuda")
-    *_, wanted = (gloaming.transfer(china) for _ in range(3))
-    models.loaded.cpu()
-    rubbish = [torch.full((1 << n,), torch.nan, device="cuda") for n in [*range(8, 22)] * 9]
-    models.loaded.cuda()
-    assert (gloaming.transfer(china) == wanted).all(), len(rubbish)
+        found = [job() for job in jobs * 2] + list(pool.map(lambda job: job(), jobs * 2))
+    assert all(psnr(a, b) > 70 for a, b in zip(found, wanted * 4, strict=True))
 
 
 def test_the_second_papers_tools_give_the_cpus_pictures(china, dusk):

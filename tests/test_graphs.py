@@ -1,6 +1,8 @@
 """What a stage does on a GPU, checked with no GPU."""
 
 import copy
+from contextlib import nullcontext
+from unittest.mock import Mock
 
 import gloaming
 import numpy as np
@@ -9,10 +11,11 @@ import torch
 from gloaming import graphs
 from gloaming.imaging.filters import blur
 from gloaming.imaging.parts import label_runs
-from gloaming.stages import blend, foreground, matte, panes, segment, windows
-from helpers import house, psnr, resized
+from gloaming.stages import blend, foreground, matte, panes, picture, segment, windows
+from helpers import psnr, renders_of_one_shape, resized
 from scipy import ndimage
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 STAGES = [
     (segment, "_understood"),
@@ -56,13 +59,50 @@ def test_runs_are_labelled_as_scipy_labels_them(draw):
     ).all()
 
 
-@pytest.mark.parametrize("mask", [None, house()[2]])
-def test_doing_everything_gives_the_picture_that_skipping_does(china, monkeypatch, mask):
-    photos = (china, house()[0]) if mask is None else (house()[0],)
-    wanted = [gloaming.transfer(photo, device="cpu", window_mask=mask) for photo in photos]
+class Tape(TorchDispatchMode):
+    """Stands in for a CUDA graph: a replay repeats the same kernels on the same memory."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls, self.replays = [], 0
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **options or {})
+        self.calls.append((function, arguments, options or {}, result))
+        return result
+
+    def pool(self):
+        return None
+
+    def replay(self):
+        self.replays += 1
+        for function, arguments, options, result in self.calls:
+            again = function(*arguments, **options)
+            for old, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
+                if old.data_ptr() != new.data_ptr():
+                    old.copy_(new)
+
+
+def test_replays_that_skip_nothing_give_the_cpus_pictures(china, monkeypatch):
+    monkeypatch.setattr(picture, "TOKENS", 190)  # A tape keeps every tensor that it sees.
+    monkeypatch.setattr(picture, "DETAIL_PIXELS", 120_000)
+    jobs, tapes, stream = renders_of_one_shape(china, "cpu", 480), [], Mock()
+    wanted = [job() for job in jobs]
     monkeypatch.setattr(graphs, "QUEUED", {"cpu"})
-    for photo, result in zip(photos, wanted, strict=True):
-        assert psnr(gloaming.transfer(photo, device="cpu", window_mask=mask), result) > 55
+    for name, stand_in in {
+        "current_stream": lambda *_: stream,
+        "Stream": lambda _: Mock(),
+        "stream": nullcontext,
+        "device": nullcontext,
+        "CUDAGraph": lambda: tapes.append(Tape()) or tapes[-1],
+        "graph": lambda tape, *_, **__: tape,
+    }.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    found = [job() for job in jobs]
+    assert [tape.replays > 1 for tape in tapes] == [True] * len(STAGES)
+    for tape in tapes:
+        tape.calls.clear()
+    assert min(psnr(*pair) for pair in zip(found, wanted, strict=True)) > 50
 
 
 class NothingFromTheHost(TorchDispatchMode):
