@@ -37,7 +37,7 @@ def find_glass(
     size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     if mask is None:
         belief, far = scene.windows, _far_town(scene, probe)
-        allowed = smoothstep(blur(dilate(belief, 2), 2), 0.03, 0.12) * solid
+        allowed = _allowed(scene.windows) * solid
     else:
         belief, far = mask, torch.zeros_like(solid)
         allowed = smoothstep(belief, 0.1, 0.9) * solid
@@ -46,12 +46,19 @@ def find_glass(
     belief, allowed, far = (resize(one, size)[box].contiguous() for one in (belief, allowed, far))
     glass, light = _refined(image, belief, allowed, refiner), whole_light[box].contiguous()
     if mask is None:
-        glass = _with_lattices(with_black_glass(glass, light, belief), light, belief)
+        glass = _with_lattices(glass, light, belief)
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
         glass = _with_painted(glass, belief * resize(solid, size)[box])
         glass = _with_lattices(glass, light, belief)
     return Glass(box, whole_light, glass, belief, far > 0.5)
+
+
+def _allowed(belief: Tensor) -> Tensor:
+    """Round a faint window, but only within a sure one."""
+    near = blur(dilate(belief, 2), 2)
+    within = smoothstep(blur(belief, 0.7) / (near + 0.01), 0.02, 0.2)
+    return smoothstep(near, 0.03, 0.12) * within
 
 
 def _far_town(scene: Scene, probe: DistanceProbe) -> Tensor:
@@ -73,7 +80,9 @@ def _refined(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefin
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
     found = refiner(image, belief.clamp(0, 1)).sigmoid_().mul_(allowed)
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
-    return smoothstep(spread_within_edges(found, blur(image, 0.6), reach=64, edge=0.07), 0.2, 0.7)
+    # The root tells a black frame from dark glass.
+    guide = blur(image, 0.6).add_(0.01).sqrt_()
+    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.05), 0.25, 0.7)
 
 
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
@@ -82,12 +91,6 @@ def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
     return torch.maximum(
         glass, dilate(painted.painted(painted.means(painted.inside(glass)) < 0.25), 2) * mask
     )
-
-
-def with_black_glass(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
-    """The refiner takes a pane's blackest part for a frame. Unlike a frame, it is broad."""
-    broad = erode((light < 0.07) & (belief > 0.65), 5)
-    return glass.where(~dilate(broad, 8), torch.maximum(glass, smoothstep(light, 0.12, 0.07)))
 
 
 def _with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
-from gloaming.stages.glass import with_black_glass, with_far_windows, without_strays
+from gloaming.stages.glass import with_far_windows, without_strays
 from gloaming.stages.picture import Picture
 from gloaming.stages.reflections import reflected, water_of
 from gloaming.timeline import at_hour
@@ -224,15 +224,22 @@ def test_a_light_is_mirrored_where_still_water_shows_its_window():
     )
 
 
-def test_stray_glass_is_dropped_and_black_glass_is_lit():
+def test_a_pane_whose_top_is_in_black_shadow_is_lit_whole(models):
+    image, belief = torch.full((1, 3, 160, 160), 0.8), torch.zeros(1, 1, 160, 160)
+    image[..., 30:130, 30:130] = torch.tensor([0.08, 0.16, 0.22])[:, None, None]
+    image[..., 30:65, 30:130], belief[..., 28:132, 28:132] = 0.015, 1
+    glass = models.glass(blur(image, 0.6), blur(belief, 3)).sigmoid()
+    assert glass[..., 35:60, 35:125].min() > 0.7
+
+
+def test_stray_glass_is_dropped():
     image, glass = torch.full((1, 3, 100, 300), 0.7), torch.zeros(1, 1, 100, 300)
     belief = glass.clone()
     belief[..., 10:90, 10:90] = belief[..., 10:90, 200:290] = 1
-    image[..., 15:85, 15:85], image[..., 15:40, 15:85] = 0.25, 0.02
-    glass[..., 40:85, 15:85] = 1  # A pane, less its black top.
+    glass[..., 15:85, 15:85], image[..., 15:85, 15:85] = 1, 0.25
     glass[..., 40:60, 120:140] = 1  # A blot on a plain wall.
     glass[..., 12:16, 210:216], image[..., 12:16, 210:216] = 1, 0.3  # A shadow on a garage door.
-    kept = without_strays(with_black_glass(glass, image[:, :1], belief), image, belief)
+    kept = without_strays(glass, image, belief)
     assert kept[..., 15:85, 15:85].min() > 0.99
     assert kept.sum() == pytest.approx(70 * 70, abs=1)
 

@@ -55,10 +55,12 @@ class Wall:
         kind = random.random()
         if kind < 0.1:
             self._garage()
-        elif kind < 0.35:
+        elif kind < 0.17:
+            self._vent()
+        elif kind < 0.4:
             self._glazed_floors()
         elif kind < 0.95:
-            self._windows(curtain_wall=kind < 0.5)
+            self._windows(curtain_wall=kind < 0.54)
 
     def _corners(self, box: Box) -> list[tuple[float, float]]:
         left, top, right, bottom = (min(max(edge, -CANVAS), CANVAS) for edge in box)
@@ -128,6 +130,19 @@ class Wall:
                 self._fill(panel, groove)
                 self._fill(_inset(panel, random.uniform(1.5, 3)), paint)
         self._pens[2].polygon(self._corners(box), 255)
+
+    def _vent(self) -> None:
+        """A gable's: small, framed like a window, with slats of the frame's own paint."""
+        self.size = FINE * log_uniform(18, 70)
+        left, top = (random.uniform(-0.45, 0.2) * CANVAS for _ in range(2))
+        box = (left, top, left + self.size * random.uniform(0.55, 1.2), top + self.size)
+        paint = random.choice([random_colour(0.6, 1, 0.03, 0.03), _shade(self.paint, 1.15)])
+        self._fill(_inset(box, -self.size * random.uniform(0.08, 0.25)), paint)
+        self._fill(box, _shade(paint, random.uniform(0.65, 0.95)))
+        depth = random.uniform(0.25, 0.85)
+        for y0, y1 in _cuts(box[1], box[3], random.randint(5, 12)):
+            self._veil((box[0], y0, box[2], y0 + 0.35 * (y1 - y0)), (0, 0, 0), depth)
+        self._pens[2].polygon(self._corners(_inset(box, -0.1 * self.size)), 255)
 
     def _glazed_floors(self) -> None:
         """Tall panes in dark frames, under slabs and behind balustrades."""
