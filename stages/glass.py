@@ -43,8 +43,12 @@ def find_glass(
         allowed = smoothstep(belief, 0.1, 0.9) * solid
     box, whole = _box_around(allowed + (far > 0.5)), resize(detail, size)
     image, whole_light = whole[box].contiguous(), luminance(whole)
-    belief, allowed, far = (resize(one, size)[box].contiguous() for one in (belief, allowed, far))
-    glass, light = _refined(image, belief, allowed, refiner), whole_light[box].contiguous()
+    # Where a whole window is faint, the refiner would leave holes in its plain panes.
+    rough = belief / blur(dilate(belief, 10), 5).clamp_min(0.45)
+    belief, rough, allowed, far = (
+        resize(one, size)[box].contiguous() for one in (belief, rough, allowed, far)
+    )
+    glass, light = _refined(image, rough, allowed, refiner), whole_light[box].contiguous()
     if mask is None:
         glass = _with_lattices(glass, light, belief)
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
@@ -76,13 +80,13 @@ def _box_around(allowed: Tensor) -> Box:
     return ..., tall, wide
 
 
-def _refined(image: Tensor, belief: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
+def _refined(image: Tensor, rough: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
-    found = refiner(image, belief.clamp(0, 1)).sigmoid_().mul_(allowed)
+    found = refiner(image, rough.clamp(0, 1)).sigmoid_().mul_(allowed)
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
     # The root tells a black frame from dark glass.
-    guide = blur(image, 0.6).add_(0.01).sqrt_()
-    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.05), 0.25, 0.7)
+    guide = blur(image, 0.6).add_(0.02).sqrt_()
+    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.06), 0.22, 0.7)
 
 
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
