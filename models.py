@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from .errors import GloamingError
 from .files.tensors import kind_of, read_tensors
-from .networks.adapter import Adapter
 from .networks.backbone import Backbone, from_published
 from .networks.background import BackgroundTranslator
 from .networks.chen import ChenTranslator
@@ -98,17 +97,7 @@ class Models:
 
     @property
     def segmenter(self) -> Segmenter:
-        return self.sized_network("segmenter", lambda state: Segmenter(Adapter.sized_for(state)))
-
-    @property
-    def scene_backbone(self) -> Backbone:
-        """The backbone whose features the segmenter, and so every later network, is given."""
-        adapter = self.segmenter.adapter
-        if adapter is None:
-            return self.backbone
-        return self.network(
-            "scene_backbone", adapter.backbone, lambda state: adapter.changed(from_published(state))
-        )
+        return self.network("segmenter", Segmenter)
 
     @property
     def matte(self) -> MatteRefiner:
@@ -153,7 +142,8 @@ class Models:
     def load_stages(self) -> None:
         """Load now what any render needs."""
         for name in (
-            "scene_backbone",
+            "backbone",
+            "segmenter",
             "matte",
             "glass",
             "foreground",
@@ -181,7 +171,7 @@ class Models:
         # Tensors made in ComfyUI's inference mode could never pass a gradient.
         with self._loading, torch.inference_mode(False):
             if name not in self.loaded:
-                state = convert(self.read(name.removeprefix("scene_")))
+                state = convert(self._read(name))
                 try:
                     with torch.device("meta"):
                         network = build(state)
@@ -195,11 +185,7 @@ class Models:
                 self.loaded[name] = network.requires_grad_(False)
         return cast(Network, self.loaded[name])
 
-    def path_of(self, name: str) -> Path:
-        return self.files.get(name) or entry_for(name).locate()
-
-    def read(self, name: str) -> dict[str, Tensor]:
-        """A network's weights as they are stored."""
+    def _read(self, name: str) -> dict[str, Tensor]:
         own = self.files.get(name)
         if own and name == VGG:
             if kind_of(own) is None:

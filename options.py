@@ -26,7 +26,6 @@ BRANCHES = ("foreground", "background")
 TRANSLATORS = ("gloaming", "chen")
 CHEN = "chen"  # The kind of a file that holds Chen et al.'s translator.
 VGG = "vgg19"
-ADAPTER_TRAINING = (4000, 32)
 CHEN_TRAINING = (200_000, 2)
 # The least and the most of each numeric setting.
 LIMITS: dict[str, tuple[float, float]] = {

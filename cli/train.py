@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -28,9 +27,8 @@ from ..models import Models, choose_device
 from ..networks.clock import clock_features
 from ..networks.distance import DISTANCES, around
 from ..networks.segmenter import CELL, SceneClass
-from ..options import ADAPTER_TRAINING, CHEN, CHEN_TRAINING, TIMES, TRAINING
+from ..options import CHEN, CHEN_TRAINING, TIMES, TRAINING
 from ..stages.segment import Scene, decode_scene
-from ..training.adapter import AdapterRecipe
 from ..training.background import BackgroundRecipe
 from ..training.chen import ChenRecipe, ChenSetup
 from ..training.classifiers import fit_classifier
@@ -42,7 +40,6 @@ from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.renders import write_renders
 from ..training.segmenter import SegmenterRecipe
 from ..training.towers import write_towers
-from ..weights_manifest.manifest import sha256_of
 from .common import given_for
 
 
@@ -61,7 +58,6 @@ def run(arguments: Namespace) -> int:
 def prepare(arguments: Namespace, cluster: Cluster) -> tuple[Callable[[], Recipe], Schedule]:
     job, chen = _Job(arguments, cluster), _chen_setup(arguments)
     steps, batch = CHEN_TRAINING if chen else TRAINING[arguments.network]
-    steps, batch = ADAPTER_TRAINING if arguments.adapt else (steps, batch)
     steps, batch = arguments.steps or steps, arguments.batch or batch
     for name, value in (("steps", steps), ("batch", batch), ("save-every", arguments.save_every)):
         require_range(f"--{name}", value, 1, 1e9)
@@ -85,16 +81,7 @@ class _Job:
         self.output: Path = arguments.output
         self.cluster = cluster
         self.models = Models.from_folder(arguments.weights, cluster.device)
-        self.adapt: bool = arguments.adapt
-        if self.adapt and arguments.network != "segmenter":
-            raise GloamingError("--adapt is for the segmenter.")
-
-    @cached_property
-    def cache(self) -> FeatureCache:
-        """Of the features that the networks after the segmenter are given."""
-        adapter = self.models.segmenter.adapter
-        tag = f"-{sha256_of(self.models.path_of('segmenter'))[:8]}" if adapter else ""
-        return FeatureCache(self.output / f"features{tag}")
+        self.cache = FeatureCache(self.output / "features")
 
     def recipe(self, name: str) -> Callable[[], Recipe]:
         if name == "foreground":
@@ -113,21 +100,16 @@ class _Job:
             return lambda: MatteRecipe(labelled, self.cluster.device)
         if name == "glass":
             return lambda: GlassRecipe(labelled, self.cluster.device)
-        if not labelled:
-            raise GloamingError("No photo has a label: put NAME.png beside each NAME.jpg.")
-        photographed = labelled.copy()
+        facades = list(filter(has_all_windows, labelled))
         count = len(labelled) // 18
         # Under torchrun, each process writes the same files, whole.
         labelled += write_towers(self.output / "towers", labelled, count)
         labelled += write_renders(self.output / "renders", count)
-        if self.adapt:
-            return lambda: AdapterRecipe(labelled, self.models)
+        self._cache(labelled)
         # Labelled facades are seen from afar, and users' houses from close by.
         close = FeatureCache(self.output / "features-close", zoom=2)
-        facades = list(filter(has_all_windows, photographed))
-        sets = {FeatureCache(self.output / "features"): labelled, close: facades}
-        for cache, photos in sets.items():
-            cache.fill(photos, self.models.backbone, self.cluster)
+        sets = {self.cache: labelled, close: facades}
+        close.fill(facades, self.models.backbone, self.cluster)
         return lambda: SegmenterRecipe(sets, self.cluster.device)
 
     def chen_recipe(self, setup: ChenSetup, mask_folder: Path | None) -> Callable[[], Recipe]:
@@ -188,4 +170,4 @@ class _Job:
         return by_time
 
     def _cache(self, photos: Sequence[Path]) -> None:
-        self.cache.fill(photos, self.models.scene_backbone, self.cluster)
+        self.cache.fill(photos, self.models.backbone, self.cluster)

@@ -7,12 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.colour import imagenet_normalise
-from ..imaging.resize import Size, size_of
 
 PATCH = 14
 WIDTH = 384
 HEADS = 6
-DEPTH = 12
 SCENE_BLOCKS = (3, 6, 9, 12)
 SCENE_CHANNELS = WIDTH * len(SCENE_BLOCKS)
 
@@ -35,44 +33,24 @@ class Block(nn.Module):
 
 
 class Backbone(nn.Module):
-    """The blocks after `fine_blocks` work on the means of 2x2 tokens, which takes an `Adapter`."""
-
-    def __init__(self, fine_blocks: int = DEPTH) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.fine_blocks = fine_blocks
         self.patches = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.positions = nn.Parameter(torch.zeros(1, WIDTH, 37, 37))
-        self.blocks = nn.ModuleList(Block() for _ in range(DEPTH))
+        self.blocks = nn.ModuleList(Block() for _ in range(12))
 
     def forward(self, image: Tensor, blocks: Sequence[int] = SCENE_BLOCKS) -> Tensor:
         """Normalised patch tokens after each of `blocks`, stacked as [B, 384 n, H/14, W/14]."""
         grid = self.patches(imagenet_normalise(image))
         grid = grid + F.interpolate(self.positions, grid.shape[2:], mode="bicubic")
         tokens = torch.cat([self.class_token.expand(len(grid), 1, -1), grid.flatten(2).mT], 1)
-        size, taps, pooled_away = size_of(grid), [], None
+        taps = []
         for number, block in enumerate(self.blocks[: max(blocks)], start=1):
-            if number == self.fine_blocks + 1:
-                grid = _as_grid(tokens, size)
-                pooled = F.avg_pool2d(grid, 2, ceil_mode=True)
-                tokens = torch.cat([tokens[:, :1], pooled.flatten(2).mT], 1)
-                size, pooled_away = size_of(pooled), grid - _unpooled(pooled, grid)
             tokens = block(tokens)
             if number in blocks:
-                grid = _as_grid(tokens, size)
-                if pooled_away is not None:
-                    grid = _unpooled(grid, pooled_away) + pooled_away
-                taps.append(F.layer_norm(grid.movedim(1, 3), (WIDTH,)))
-        return torch.cat(taps, 3).movedim(3, 1)
-
-
-def _as_grid(tokens: Tensor, size: Size) -> Tensor:
-    return torch.unflatten(tokens[:, 1:], 1, size).movedim(3, 1)
-
-
-def _unpooled(pooled: Tensor, like: Tensor) -> Tensor:
-    doubled = F.interpolate(pooled, scale_factor=2, mode="bilinear")
-    return doubled[..., : like.shape[2], : like.shape[3]]
+                taps.append(F.layer_norm(tokens[:, 1:], (WIDTH,)))
+        return torch.unflatten(torch.cat(taps, -1).mT, 2, grid.shape[2:])
 
 
 def from_published(published: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -84,7 +62,7 @@ def from_published(published: dict[str, Tensor]) -> dict[str, Tensor]:
     }
     for kind in ("weight", "bias"):
         state[f"patches.{kind}"] = published[f"embeddings.patch_embeddings.projection.{kind}"]
-        for index in range(DEPTH):
+        for index in range(12):
             old, new = f"encoder.layer.{index}.", f"blocks.{index}."
             state[f"{new}projections.{kind}"] = torch.cat(
                 [

@@ -1,11 +1,10 @@
-"""The segmenter: a small U-Net decoder over backbone features."""
+"""The segmenter: a small U-Net decoder over frozen backbone features."""
 
 from enum import IntEnum
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .adapter import Adapter
 from .backbone import SCENE_CHANNELS
 from .layers import Rise, channels_last, conv_block
 
@@ -23,11 +22,8 @@ class SceneClass(IntEnum):
 
 
 class Segmenter(nn.Module):
-    """Its features come from the backbone as published, or as its `adapter` changes it."""
-
-    def __init__(self, adapter: Adapter | None = None) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.adapter = adapter
         self.project = nn.Sequential(nn.Dropout2d(0.1), nn.Conv2d(SCENE_CHANNELS, 96, 1))
         self.context = nn.Sequential(conv_block(96, 96), conv_block(96, 96))
         self.down = nn.ModuleList(

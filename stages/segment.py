@@ -53,7 +53,7 @@ def decode_scene(image: Tensor, features: Tensor, segmenter: Segmenter) -> Scene
 
 def rough_scene(picture: Picture, models: Models) -> Scene:
     """The segmenter's answer alone."""
-    return _understood(picture.working, models.scene_backbone, models.segmenter)
+    return _understood(picture.working, models.backbone, models.segmenter)
 
 
 @replayed

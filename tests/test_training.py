@@ -97,17 +97,6 @@ def test_every_network_trains_and_its_file_renders(photos, tmp_path, small):
     ).any()
 
 
-def test_a_segmenter_adapts_the_backbone_and_its_file_renders(photos, tmp_path, small, capsys):
-    job = [str(photos), "-o", str(tmp_path), "--adapt", "--steps=2", "--batch=1"]
-    assert main(["train", "segmenter", *job]) == 0
-    models = gloaming.load_weights(tmp_path, device="cpu")
-    own, published = (b.blocks[-1].expand.weight for b in (models.scene_backbone, models.backbone))
-    assert 0 < (own - published).norm() < 0.05 * published.norm()
-    assert gloaming.transfer(small, weights=models).shape == small.shape
-    assert main(["train", "glass", *job]) != 0
-    assert "--adapt is for the segmenter" in capsys.readouterr().err
-
-
 def test_a_killed_run_resumes_under_torchrun(photos, tmp_path, environment):
     job = [
         "-m",
