@@ -86,7 +86,7 @@ def _refined(image: Tensor, rough: Tensor, allowed: Tensor, refiner: GlassRefine
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
     # The root tells a black frame from dark glass.
     guide = blur(image, 0.6).add_(0.02).sqrt_()
-    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.06), 0.22, 0.7)
+    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.06), 0.3, 0.75)
 
 
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
     on_rim = ~panes.inside(erode(found, 1))
     darkest, lightest = (panes.inside(pick(levels, 3)) + 0.08 * 255 for pick in (erode, dilate))
     on_edge = smoothstep((lightest / darkest).amax(0).log_(), 0.08, 0.25)
-    supported = panes.totals((on_edge - 0.5) * on_rim) > 0
+    supported = panes.totals((on_edge - 0.75) * on_rim) > 0
 
     by_window, areas = panes.owners(windows), panes.sizes
     window_of, glass_areas = by_window.numbers, by_window.totals(areas)

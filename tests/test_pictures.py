@@ -283,3 +283,9 @@ def test_a_white_wall_beside_dark_ones_does_not_glow_at_blue_hour():
     photo[WALL] = 250
     result = grey(gloaming.transfer(photo, "blue", sky_mask=sky, windows=0, lamps=0))
     assert result[WALL].mean() < 2.2 * 255 * preset("blue").exposure
+
+
+def test_a_ruins_open_arches_stay_dark(data):
+    ruin = data / "gallery/day/arches.webp"
+    lit, unlit = (gloaming.transfer(ruin, "night", windows=amount) for amount in (1, 0))
+    assert (difference(lit, unlit) > 40).mean() < 0.001
