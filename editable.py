@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from .files.photo import CPU, Photo, with_depth
-from .imaging.pixels import enlarge_rows, strips, to_image, to_pixels
+from .imaging.enlarge import enlarge_rows
+from .imaging.pixels import strips, to_image, to_pixels
 from .looks.look import Look
 from .pipeline import Settings, Shot
 

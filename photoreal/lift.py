@@ -7,8 +7,9 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..imaging.affine import apply_affine, fit_affine, upsample_models
+from ..imaging.enlarge import enlarge_rows
 from ..imaging.filters import blur, dilate, smoothstep
-from ..imaging.pixels import enlarge_rows, shrink
+from ..imaging.pixels import shrink
 from ..imaging.resize import fit_area, resize, size_of
 from ..stages.blend import composite, sky_behind
 from ..stages.picture import Layer, Picture

@@ -9,9 +9,10 @@ from torch import Tensor
 from ..graphs import replayed
 from ..imaging.affine import apply_affine, fit_affine
 from ..imaging.colour import luminance
+from ..imaging.enlarge import enlarge_rows
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, weighted_mean
 from ..imaging.noise import drawn, fractal_noise, white_noise
-from ..imaging.pixels import enlarge_rows, to_image
+from ..imaging.pixels import to_image
 from ..imaging.resize import Size, resize, size_of
 from .picture import Layer, Picture
 

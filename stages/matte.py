@@ -6,8 +6,9 @@ from torch import Tensor
 from ..errors import GloamingError
 from ..graphs import might, replayed
 from ..imaging.colour import luminance
+from ..imaging.enlarge import Picked, enlarge_rows
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
-from ..imaging.pixels import Picked, enlarge_rows, shrink, strips, to_image
+from ..imaging.pixels import shrink, strips, to_image
 from ..imaging.resize import resize, scaled, size_of
 from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky

@@ -5,9 +5,9 @@ from torch import Tensor
 
 from ..graphs import constant, places_of, replayed
 from ..imaging.colour import luminance
+from ..imaging.enlarge import Picked, enlarge_rows, sample_at
 from ..imaging.filters import blur, smoothstep
 from ..imaging.noise import drawn, white_noise
-from ..imaging.pixels import Picked, enlarge_rows, sample_at
 from ..imaging.resize import size_of
 from ..looks.look import Look
 from .panes import Panes, quartered
@@ -48,7 +48,6 @@ def light_windows(
         for full, small in zip(size, rooms.shape, strict=True)
     )
     lit = maps[0, 2] > 0
-
     tint, flare = 0.85 * colour, 0.2 * colour
     brightest, zoom = spill[0, 0].amax(1).tolist(), spill.shape[2] / size[0]
 
@@ -60,23 +59,16 @@ def light_windows(
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
         spilt = torch.addcmul(flare, photo, tint).mul_(enlarge_rows(spill, size, rows))
         result.lerp_(result.new_ones(()), spilt)
-        lights = Picked(
-            lit[rows_in[rows]].gather(1, columns_in.expand(photo.shape[2], -1)), size, rows
-        )
-        room = rooms.take(
-            rows_in.take(lights.row) * rooms.shape[1] + columns_in.take(lights.column)
-        )
+        glowing = lit[rows_in[rows]]
+        lights = Picked(glowing.gather(1, columns_in.expand(len(glowing), -1)), size, rows)
+        row, column = rows_in.take(lights.row), columns_in.take(lights.column)
+        room = rooms.take(row * rooms.shape[1] + column)
         light, here = luminance(lights.of(photo)), lights.enlarged(maps)
         glass, level = _glass_at(here[:, :2], light), here[:, 2:]
         # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
-        shapes = (
-            ((light + 0.04) / (levels.index_select(0, room) + 0.04))
-            .clamp_(0.2, 2.2)
-            .log_()
-            .mul_(1.1)
-            .exp_()
-        )
-        inside = _exposed(lamps.index_select(0, room).T[:, None] * (level * shapes))
+        shapes = ((light + 0.04) / (levels.index_select(0, room) + 0.04)).clamp_(0.2, 2.2)
+        level_there = level * shapes.log_().mul_(1.1).exp_()  # A power, but vectorised.
+        inside = _exposed(lamps.index_select(0, room).T[:, None] * level_there)
         outside = lights.of(result)
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
         mirrored = outside * (1 - 0.82 * (3 * level).clamp_(max=1))

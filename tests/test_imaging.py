@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from gloaming import graphs
-from gloaming.imaging import affine, filters, parts, pixels, poisson, resize, tiles
+from gloaming.imaging import affine, enlarge, filters, parts, pixels, poisson, resize, tiles
 from scipy import ndimage
 
 CPU = torch.device("cpu")
@@ -53,10 +53,10 @@ def test_strips_and_points_of_an_enlargement_equal_the_whole(size):
     small = torch.rand(1, 2, 7, 5)
     whole = F.interpolate(small, size, mode="bilinear")
     parts = [slice(0, 1), slice(1, 5), slice(5, size[0])]
-    joined = torch.cat([pixels.enlarge_rows(small, size, rows) for rows in parts], 2)
+    joined = torch.cat([enlarge.enlarge_rows(small, size, rows) for rows in parts], 2)
     assert torch.allclose(joined, whole, atol=1e-5)
     row, column = (torch.randint(side, (200,)) for side in size)
-    sampled = pixels.sample_at(small, size, row, column)[:, :, 0]
+    sampled = enlarge.sample_at(small, size, row, column)[:, :, 0]
     assert torch.allclose(sampled, whole[:, :, row, column], atol=1e-5)
 
 
@@ -144,7 +144,7 @@ def test_parts_agree_with_scipy():
 
 def test_picked_pixels_are_read_enlarged_and_written_in_place():
     strip, small, mask = torch.rand(1, 3, 5, 40), torch.rand(1, 3, 4, 7), torch.rand(5, 40) > 0.7
-    picked = pixels.Picked(mask, (20, 40), slice(10, 15))
+    picked = enlarge.Picked(mask, (20, 40), slice(10, 15))
     assert picked.of(strip)[:, :, 0].equal(strip[:, :, mask])
     wanted = F.interpolate(small, (20, 40), mode="bilinear")[:, :, 10:15].where(mask, strip)
     assert torch.allclose(picked.put(strip, picked.enlarged(small)), wanted, atol=1e-5)

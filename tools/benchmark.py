@@ -142,7 +142,7 @@ class Benchmark:
     def interfaces(self) -> None:
         table("Interface", "Time", "Against the library at 4K")
         frames = torch.from_numpy(self.at(HD)).expand(4, -1, -1, -1) / 255
-        batch = seconds(partial(GloamingRender().execute, image=frames), 1, False)
+        batch = seconds(partial(GloamingRender().execute, image=frames), 1)
         self.report("Render node, each of a batch of 1080p frames", batch / len(frames))
         self.report("What the Poisson blend adds at 1080p", self.poisson())
         studio, hours = Studio(self.models), count(2, 0.1)
