@@ -86,8 +86,8 @@ def label_runs(mask: Tensor) -> tuple[Tensor, int]:
     pairs = runs[torch.stack([above, above + width])]
     pairs = pairs.where((parents < touching.sum()) & (pairs[1] > 0), parents)
     for jumps in (len(mask).bit_length(), 7, 5, 4, 3):
-        low, high = parents[pairs].unbind()
-        parents.scatter_reduce_(0, low.maximum(high), low.minimum(high), "amin")
+        upper, lower = parents[pairs].unbind()
+        parents.scatter_reduce_(0, upper.maximum(lower), upper.minimum(lower), "amin")
         for _ in range(jumps):
             parents = parents.gather(0, parents)
     return parents.index_select(0, runs).view(mask.shape), most

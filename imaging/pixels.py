@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .. import interruption
 from ..graphs import is_queued
-from .resize import Size, fit_within, resize
+from .resize import LEAST_SIDE, Size, fit_within, resize
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
 _PART = 1 << 23  # Bytes.
@@ -84,8 +84,10 @@ def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
 
 
 def limited(pixels: Tensor, longest: int) -> Tensor:
-    """The pixels at the size that `fit_within` gives."""
-    size = fit_within(pixels.shape[:2], longest)
-    if size == pixels.shape[:2]:
+    """The pixels, shrunk if a side is past `longest`, though never to under 16 a side."""
+    own = pixels.shape[:2]
+    allowed = max(longest, LEAST_SIDE * max(own) / min(own))
+    if allowed >= max(own):
         return pixels
+    size = fit_within(own, allowed)
     return to_pixels(shrink(pixels, size, pixels.device), pixels.dtype).contiguous()

@@ -22,10 +22,11 @@ def fit_area(size: Sequence[int], area: float) -> Size:
     return (short, long) if size[0] <= size[1] else (long, short)
 
 
-def fit_within(size: Sequence[int], longest: int) -> Size:
-    """`size`, shrunk if a side is past `longest`, though never to under `LEAST_SIDE`."""
-    scale = min(1.0, max(longest / max(size), LEAST_SIDE / min(size)))
-    return round(size[0] * scale), round(size[1] * scale)
+def fit_within(size: Sequence[int], longest: float) -> Size:
+    """`size`, shrunk if a side is past `longest`. A side that would be too short is stretched."""
+    scale = min(1.0, longest / max(size))
+    height, width = (max(LEAST_SIDE, round(side * scale)) for side in size)
+    return height, width
 
 
 def scaled(size: Size, factor: int) -> Size:

@@ -28,7 +28,8 @@ def in_tiles(
     network: Callable[..., Tensor], inputs: Sequence[Tensor], needed: Tensor, result: Tensor
 ) -> Tensor:
     """`result`, with the sigmoid of the network's logits in at least the `needed` cells."""
-    if is_plain() or is_queued(result):  # It does the whole sooner than it could pick.
+    # A GPU does the whole sooner than it could pick.
+    if is_plain() or is_queued(result) or not result.is_cpu:
         with reduced(result.device):
             return network(*inputs).float().sigmoid()
     # Up to the stride, as the network pads a whole picture.

@@ -155,3 +155,9 @@ def test_shrinking_as_bytes_is_within_a_level_and_the_same_from_floats():
     quick = pixels.shrink_as_bytes(photo, (211, 127))
     assert (quick - pixels.shrink(photo, (211, 127), CPU)).abs().max() < 1.1 / 255
     assert quick.equal(pixels.shrink_as_bytes(photo / 255, (211, 127)))
+
+
+def test_a_ribbon_is_solved_within_the_longest_side_and_shown_in_proportion():
+    assert resize.fit_within((32, 6400), 700) == (16, 700)
+    assert pixels.limited(torch.zeros(32, 6400, 3), 700).shape == (16, 3200, 3)
+    assert pixels.limited(torch.zeros(300, 1400, 3), 700).shape == (150, 700, 3)
