@@ -1,7 +1,8 @@
 """Examples for the glass refiner: a picture, rough windows, the glass, and where it is known."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +10,31 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..files.labels import has_all_windows, read_label
+from ..files.labels import has_all_windows, label_of, read_label
 from ..files.photo import CPU
 from ..files.reading import read_photo
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, erode
 from ..imaging.noise import smooth_noise
-from ..imaging.pixels import to_image
+from ..imaging.pixels import to_image, to_pixels
 from ..imaging.resize import resize
-from . import silhouettes
+from ..networks.segmenter import SceneClass
+from . import joinery, lookalikes, silhouettes
 from .composites import SQUARE, Swatches, as_saved, chance, paint, plants, texture
 from .data import jitter
-from .joinery import FINE, Wall
 from .silhouettes import SIDE, log_uniform
+from .wall import FINE, Wall
+
+_FITTINGS: dict[Callable[[Wall], None], float] = {
+    partial(joinery.windows, curtain_wall=False): 42,
+    partial(joinery.windows, curtain_wall=True): 12,
+    joinery.glazed_floors: 23,
+    lookalikes.garage: 6,
+    lookalikes.door: 7,
+    lookalikes.vent: 4,
+    lookalikes.dish: 2,
+    lambda _: None: 4,
+}
 
 
 def _shrunk(image: Image.Image) -> Tensor:
@@ -35,11 +48,18 @@ def _rough(openings: Tensor, size: float) -> Tensor:
         return rough * log_uniform(0.15, 1) * (0.4 * smooth_noise(SQUARE, 5)).exp()
     doubt = smooth_noise(SQUARE, random.randint(2, 8)) * random.uniform(0, 2)
     logits = random.uniform(5, 9) * (rough - 0.5) + doubt + random.uniform(-2.2, 1)
-    return logits.sigmoid()
+    rough = logits.sigmoid()
+    if chance(0.25):  # Part of a window is all but missed.
+        rough = rough * (1 - 0.9 * (3 * smooth_noise(SQUARE, random.randint(3, 6)) - 2).sigmoid())
+    if chance(0.25):  # A false alarm, most likely beside a window.
+        alarm = 2 * smooth_noise(SQUARE, random.randint(3, 6)) + 4 * blur(openings, 10) - 3.5
+        rough = torch.maximum(rough, alarm.sigmoid() * random.uniform(0.5, 1))
+    return rough
 
 
-def drawn_facade(swatches: Swatches) -> list[Tensor]:
+def drawn_facade(swatches: Swatches, things: Sequence[Tensor] = ()) -> list[Tensor]:
     wall = Wall()
+    random.choices(list(_FITTINGS), list(_FITTINGS.values()))[0](wall)
     image, glass, openings = (_shrunk(layer) for layer in (wall.picture, wall.glass, wall.openings))
     stains = luminance(texture(swatches.walls))
     stained = image * (1 + log_uniform(0.03, 0.6) * (stains - stains.mean()))
@@ -50,25 +70,55 @@ def drawn_facade(swatches: Swatches) -> list[Tensor]:
         mirrored = mirrored * (1 + shapes * random.choice([-0.9, -0.7, -0.5, 0.6]))
     image = stained.lerp(mirrored, glass)
     rough = _rough(openings, wall.size / FINE)
-    if chance(0.15):
-        rough = torch.maximum(rough, (1.3 * smooth_noise(SQUARE, 5) - 2).sigmoid() * 0.7)
     if chance(0.3):  # A hard shadow, which darkens a wall without making it glass.
         shadow = blur(silhouettes.building()[0].flip(2), 0.7)
         image = image * (1 - shadow * (1 - 0.6 * glass) * random.uniform(0.2, 0.65))
-    if chance(0.4):
+    if chance(0.45):
         kind = random.random()
-        if kind < 0.4:
+        if things and kind < 0.25:
+            colour, cover = _placed(random.choice(things))
+        elif kind < 0.55:
             colour, cover = plants(swatches)
-        elif kind < 0.75:
+        elif kind < 0.85:
             colour, cover = paint(0, 1).expand_as(image), silhouettes.thin_things()
         else:
             colour, cover = texture(swatches.walls), silhouettes.building()[0]
         image, glass = image.lerp(colour, cover), glass * (1 - cover)
-        rough = rough * (1 - blur(cover, 5) * random.uniform(0.75, 1))
+        rough = rough * (1 - blur(cover, 5) * random.uniform(0.4, 1))
+    if chance(0.1):  # A tower's shaded side.
+        image = image * random.uniform(0.2, 0.5)
     softness = log_uniform(0.3, 1.3)
     image = blur(image * (0.08 * smooth_noise(SQUARE, 3)).exp(), softness)
     glass = blur(glass, softness / 2)
     return [as_saved(jitter(image, 0.1)), rough.clamp(0, 1), glass, torch.ones_like(glass)]
+
+
+def cut_outs(photos: Sequence[Path]) -> list[Tensor]:
+    """The photos with people or cars labelled, as pixels [H, W, 4] that are opaque there."""
+    things = []
+    for photo in photos:
+        if label := label_of(photo):
+            is_thing = read_label(label)[0, 1, ..., None] == SceneClass.OBJECT
+            if 0.04 < is_thing.float().mean() < 0.5:
+                pixels = read_photo(photo).pixels
+                things.append(
+                    torch.cat(
+                        [to_pixels(to_image(pixels, CPU), torch.uint8), 255 * is_thing.byte()], 2
+                    )
+                )
+    return things
+
+
+def _placed(thing: Tensor) -> tuple[Tensor, Tensor]:
+    """A square of a cut-out round its top, where the heads are."""
+    rows, columns = thing[..., 3].nonzero().unbind(1)
+    at, side = random.randrange(1 + len(rows) // 4), min(random.randint(80, 260), *thing.shape[:2])
+    top, left = (
+        min(max(0, int(places[at]) - int(side * random.uniform(0.3, 0.8))), length - side)
+        for places, length in zip((rows, columns), thing.shape, strict=False)
+    )
+    square = resize(to_image(thing[top : top + side, left : left + side], CPU), SQUARE)
+    return square[:, :3], blur(erode(square[:, 3:], 1), 0.6)
 
 
 def labelled_facades(photos: Sequence[Path]) -> list[tuple[Tensor, Tensor]]:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..networks.refiners import GlassRefiner, MatteRefiner
 from .composites import Swatches, composite
 from .data import collate, masked_mean
-from .facades import drawn_facade, labelled_facades, real_facade
+from .facades import cut_outs, drawn_facade, labelled_facades, real_facade
 from .loop import Losses, Recipe
 
 
@@ -60,8 +60,9 @@ class GlassRecipe(_RefinerRecipe):
     def __init__(self, photos: Sequence[Path], device: torch.device) -> None:
         super().__init__(GlassRefiner(), photos, device)
         self.facades = labelled_facades(photos)
+        self.things = cut_outs(photos)
 
     def example(self) -> list[Tensor]:
         if self.facades and random.random() < 0.25:
             return real_facade(*random.choice(self.facades))
-        return drawn_facade(self.swatches)
+        return drawn_facade(self.swatches, self.things)

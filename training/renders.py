@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 
 from ..files.atomic import replacing
 from ..networks.segmenter import SceneClass
-from .joinery import Colour, random_colour
 from .silhouettes import log_uniform
+from .wall import Colour, random_colour
 
 _FINE = 2
 
