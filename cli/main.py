@@ -1,5 +1,6 @@
 """The `gloaming` command: it runs a subcommand's module, and prints errors as single lines."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -18,11 +19,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if arguments.command != "train":  # Its shapes repeat.
         limit_kernel_cache()
+    # Sweeping torch's objects for garbage, as they load and at exit, takes most of a second.
+    gc.disable()
     from ..models import gpu_memory_errors
 
+    command = importlib.import_module(f".{arguments.module}", __package__)
+    gc.freeze()
+    gc.enable()
     try:
         with gpu_memory_errors():
-            return int(importlib.import_module(f".{arguments.module}", __package__).run(arguments))
+            return int(command.run(arguments))
     except (GloamingError, OSError) as error:
         print(complaint(error), file=sys.stderr)
         return 1

@@ -1,13 +1,11 @@
 """A small picture at full size, for a strip or for chosen pixels alone."""
 
-from functools import lru_cache
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..graphs import is_queued
-from .resize import Size, resize, size_of
+from .resize import Size, mix_rows, resize, row_taps, size_of
 
 
 def enlarge_rows(small: Tensor, size: Size, rows: slice) -> Tensor:
@@ -15,28 +13,21 @@ def enlarge_rows(small: Tensor, size: Size, rows: slice) -> Tensor:
     height = small.shape[2]
     if (height, small.shape[3]) == size:
         return small[:, :, rows].clone()
-    first, shares = _row_shares(height, size[0], rows.start, rows.stop, small.device)
-    near = small[0, :, first : first + shares.shape[1]]
-    if is_queued(small):
-        planes = resize(near[None].contiguous(), (near.shape[1], size[1]))[0]
-    else:  # All rows go as the channels of one, which is the layout that a CPU vectorises.
-        lines = near.flatten(0, 1).T.contiguous()
-        wide = resize(lines[None, None].permute(0, 3, 1, 2), (1, size[1]))
-        planes = torch.unflatten(wide[0, :, 0], 0, (small.shape[1], -1))
-    return shares.expand(len(planes), -1, -1).bmm(planes)[None]
+    # Worked out here, since a GPU would have to be waited for.
+    reach = height // size[0] + 1
+    first = max(0, rows.start * height // size[0] - reach)
+    near = small[:, :, first : rows.stop * height // size[0] + reach + 1]
+    sources, shares = row_taps(height, size[0], small.device)
+    sources = (sources[rows] - first).clamp_(0, near.shape[2] - 1)
+    return mix_rows(_widened(near, size[1]), sources, shares[rows])
 
 
-@lru_cache(16)
-def _row_shares(
-    height: int, enlarged: int, start: int, stop: int, device: torch.device
-) -> tuple[int, Tensor]:
-    """The first small row that a strip draws on, and each of its rows' share of those from it."""
-    at = (torch.arange(start, stop, dtype=torch.float64) + 0.5) * height / enlarged - 0.5
-    first, last = int(at.clamp_(0, height - 1)[0]), min(int(at[-1]) + 1, height - 1)
-    with torch.inference_mode(False):
-        places = (at - first).float().to(device)
-        rows = torch.arange(last + 1 - first, device=device)
-        return first, (1 - (places[:, None] - rows).abs()).clamp_min(0)
+def _widened(rows: Tensor, width: int) -> Tensor:
+    if is_queued(rows) or not rows.is_cpu:
+        return resize(rows.contiguous(), (rows.shape[2], width))
+    # A CPU mixes rows far faster than columns.
+    columns = mix_rows(rows.flatten(0, 2).T, *row_taps(rows.shape[3], width, rows.device))
+    return columns.T.contiguous().view(*rows.shape[:3], width)
 
 
 def sample_at(small: Tensor, size: Size, row: Tensor, column: Tensor) -> Tensor:

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from ..graphs import is_queued
 
 Size = tuple[int, int]
 
 LEAST_SIDE = 16
+_LARGE = 50_000  # Pixels.
 
 
 def size_of(image: Tensor) -> Size:
@@ -35,10 +40,48 @@ def scaled(size: Size, factor: int) -> Size:
 
 def resize(image: Tensor, size: Size) -> Tensor:
     """Bilinear, averaging properly where it shrinks."""
-    if size_of(image) == size:
+    height, width = size_of(image)
+    if (height, width) == size:
         return image
-    shrinks = size[0] < image.shape[-2] or size[1] < image.shape[-1]
+    large = max(height * width, size[0] * size[1]) >= _LARGE and height != size[0]
+    planar = image.dtype == torch.float32 and image.is_contiguous() and not image.requires_grad
+    if large and planar and image.is_cpu:
+        # torch resizes planes a pixel at a time, so it is given as few rows as can be.
+        if size[0] < height:
+            return resize(mix_rows(image, *row_taps(height, size[0], image.device)), size)
+        return mix_rows(resize(image, (height, size[1])), *row_taps(height, size[0], image.device))
+    shrinks = size[0] < height or size[1] < width
     return F.interpolate(image, size, mode="bilinear", antialias=shrinks)
+
+
+@lru_cache(64)
+def row_taps(height: int, resized: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """For each resized row, the rows that it is mixed from and their shares."""
+    reach = max(1, height / resized)
+    with torch.inference_mode(False):
+        at = (torch.arange(resized, dtype=torch.float64)[:, None] + 0.5) * height / resized - 0.5
+        rows = (at - reach).floor().long() + 1 + torch.arange(math.ceil(2 * reach))
+        shares = (reach - (rows - at).abs()).clamp_min(0) * ((rows >= 0) & (rows < height))
+        shares = (shares / shares.sum(1, keepdim=True)).float()
+        return rows.clamp(0, height - 1).to(device), shares.to(device)
+
+
+def mix_rows(image: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
+    """Row i of the result is the sum over k of `shares[i, k]` times the image's `rows[i, k]`."""
+    *planes, height, width = image.shape
+    if is_queued(image) or not image.is_cpu:  # MPS may lack the kernel below.
+        mixed = image.index_select(-2, rows[:, 0]).mul_(shares[:, :1])
+        for tap in range(1, rows.shape[1]):
+            mixed.addcmul_(image.index_select(-2, rows[:, tap]), shares[:, tap, None])
+        return mixed
+    firsts = torch.arange(0, math.prod(planes) * height, height)[:, None, None]
+    mixed = F.embedding_bag(
+        (firsts + rows).flatten(0, 1),
+        image.contiguous().view(-1, width),
+        mode="sum",
+        per_sample_weights=shares.repeat(len(firsts), 1),
+    )
+    return mixed.view(*planes, len(rows), width)
 
 
 def halved(image: Tensor) -> Tensor:

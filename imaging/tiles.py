@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import interruption
 from ..graphs import is_queued
+from ..parallel import each
 from ..precision import is_plain, reduced
 from .resize import size_of
 
@@ -34,8 +34,8 @@ def in_tiles(
             return network(*inputs).float().sigmoid()
     # Up to the stride, as the network pads a whole picture.
     limits = [side + -side % _MARGIN for side in size_of(result)]
-    for corner in _corners(needed):
-        interruption.check.get()()
+
+    def refine(corner: tuple[int, int]) -> None:
         seen, kept, within = [], [], []
         for cell, cells, limit in zip(corner, (_ROWS, _COLUMNS), limits, strict=True):
             start, length = cell * CELL, cells * CELL
@@ -45,6 +45,8 @@ def in_tiles(
             within.append(slice(start - first, start - first + length))
         logits = network(*(image[..., seen[0], seen[1]] for image in inputs))
         result[..., kept[0], kept[1]] = logits[..., within[0], within[1]].sigmoid()
+
+    each(refine, _corners(needed), result.device)
     return result
 
 

@@ -1,7 +1,7 @@
 """A photo at the three sizes that the stages use."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
@@ -11,6 +11,7 @@ from ..errors import GloamingError
 from ..imaging.pixels import moved, shrink, shrink_as_bytes, strips, to_image, to_pixels
 from ..imaging.resize import LEAST_SIDE, Size, fit_area, resize, scaled
 from ..networks.segmenter import CELL
+from ..parallel import each
 
 TOKENS = 1000
 DETAIL_PIXELS = 1_600_000
@@ -67,13 +68,13 @@ class Picture:
         there.device = device
         return there
 
-    def strips(self) -> Iterator[tuple[slice, Tensor]]:
-        for rows in strips(self.size, self.device):
-            yield rows, to_image(self.pixels[rows], self.device)
-
     def render(self, layer: Layer, channels: int = 3, dtype: torch.dtype | None = None) -> Tensor:
         """Full-size pixels, stored as the photo's are unless `dtype` says otherwise."""
         result = self.pixels.new_empty((*self.size, channels), dtype=dtype)
-        for rows, photo in self.strips():
+
+        def store(rows: slice) -> None:
+            photo = to_image(self.pixels[rows], self.device)
             result[rows] = to_pixels(layer(rows, photo), result.dtype)
+
+        each(store, strips(self.size, self.device), self.device)
         return result

@@ -60,6 +60,18 @@ def test_strips_and_points_of_an_enlargement_equal_the_whole(size):
     assert torch.allclose(sampled, whole[:, :, row, column], atol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_any_resize_equals_torchs_whole_or_in_strips(seed):
+    torch.manual_seed(seed)
+    before, after = (tuple(torch.randint(2, 900, (2,)).tolist()) for _ in range(2))
+    image = torch.rand(1, 2, *before)
+    wanted = F.interpolate(image.double(), after, mode="bilinear", antialias=True).float()
+    assert torch.allclose(resize.resize(image, after), wanted, atol=1e-4)
+    parts = [slice(top, min(top + 37, after[0])) for top in range(0, after[0], 37)]
+    joined = torch.cat([enlarge.enlarge_rows(image, after, rows) for rows in parts], 2)
+    assert torch.allclose(joined, wanted, atol=1e-4)
+
+
 def test_shrinking_in_strips_equals_shrinking_the_whole():
     photo = torch.randint(256, (1201, 803, 3), dtype=torch.uint8)
     whole = F.interpolate(pixels.to_image(photo, CPU), (97, 64), mode="bilinear", antialias=True)

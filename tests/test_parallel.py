@@ -1,0 +1,66 @@
+"""Strips on threads of their own behave as a plain loop does."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import gloaming
+import pytest
+import torch
+from gloaming import precision
+from gloaming.parallel import each
+from helpers import psnr, resized
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(autouse=True)
+def three_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_workers_use_one_core_each_and_leave_other_threads_theirs():
+    def describe(number):
+        return number, torch.get_num_threads(), threading.current_thread().name[:8]
+
+    assert each(describe, range(20), CPU) == [(n, 1, "gloaming") for n in range(20)]
+    assert torch.get_num_threads() == 3
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == 3
+
+
+def test_workers_share_the_callers_modes():
+    def modes(_):
+        return torch.is_inference_mode_enabled(), torch.is_grad_enabled(), precision.is_plain()
+
+    with torch.inference_mode(), precision.plain():
+        assert set(each(modes, range(6), CPU)) == {(True, False, True)}
+    with torch.no_grad():
+        assert set(each(modes, range(6), CPU)) == {(False, False, False)}
+    assert set(each(modes, range(6), CPU)) == {(False, True, False)}
+
+
+def test_an_error_stops_the_rest_and_leaves_none_running():
+    started, finished = [], []
+
+    def work(number):
+        if number == 0:
+            raise KeyError
+        started.append(number)
+        time.sleep(0.05)
+        finished.append(number)
+
+    with pytest.raises(KeyError):
+        each(work, range(1000), CPU)
+    assert sorted(started) == sorted(finished)
+    assert len(started) < 999
+
+
+def test_the_picture_does_not_depend_on_the_threads(china):
+    photo = resized(china, 1700)
+    shared = gloaming.transfer(photo, device="cpu")
+    torch.set_num_threads(1)
+    assert psnr(gloaming.transfer(photo, device="cpu"), shared) > 60
