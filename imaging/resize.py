@@ -43,6 +43,8 @@ def resize(image: Tensor, size: Size) -> Tensor:
     height, width = size_of(image)
     if (height, width) == size:
         return image
+    if size[1] == 1 < size[0]:  # Averaging into one column, torch 2.13 repeats the first row.
+        return resize(image.mT, (1, size[0])).mT
     large = max(height * width, size[0] * size[1]) >= _LARGE and height != size[0]
     planar = image.dtype == torch.float32 and image.is_contiguous() and not image.requires_grad
     if large and planar and image.is_cpu:

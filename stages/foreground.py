@@ -20,6 +20,7 @@ from .background import mirrored_sky, translate_background
 from .chen import translate_branch
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
+from .reflections import with_shore_light
 from .segment import Scene
 from .surfaces import Surfaces, surfaces_of
 
@@ -70,4 +71,5 @@ def _relit(
     guide = resize(surfaces.albedo, size_of(fields))
     fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
     fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
-    return relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
+    relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
+    return with_shore_light(relit, scene, 1 - conditions[0, 0])

@@ -1,21 +1,21 @@
 """A photo's panes and the rooms behind them, found at one size for any photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from ..graphs import replayed
+from ..imaging.enlarge import sample_at
 from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.parts import Groups, Parts
 from ..imaging.resize import resize, size_of
 from ..models import Models
 from ..networks.distance import DistanceProbe
 from ..networks.refiners import GlassRefiner
-from ..networks.segmenter import SceneClass
 from .glass import find_glass
 from .picture import Picture
-from .reflections import Water, water_of
+from .reflections import Water, water_in, with_reflections
 from .segment import Scene
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
@@ -31,12 +31,14 @@ class Panes:
     water: Water
     centres: Tensor  # [2, N]: across and down, in pixels.
     extents: Tensor  # [2, N]: half the width and height.
+    slopes: Tensor  # [N]: how far the sill falls for each pixel across.
     levels: Tensor  # [N]: the glass's mean luminance by day.
     chance: Tensor  # [N]: how likely to be lit, against an ordinary window.
+    originals: Tensor  # [N]: the room that it is a reflection of, or else its own number.
 
 
 def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | None = None) -> Panes:
-    """A `mask` (pixels of any size) replaces the scene's windows, and no glass lies outside it."""
+    """A `mask` (pixels of any size) replaces the scene's windows, and no other glass is lit."""
     small = None if mask is None else picture.at_working_size(mask)
     return _panes(picture.detail, scene, small, models.glass, models.distance)
 
@@ -45,6 +47,9 @@ def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | No
 def _panes(
     detail: Tensor, scene: Scene, mask: Tensor | None, refiner: GlassRefiner, probe: DistanceProbe
 ) -> Panes:
+    water = water_in(scene)
+    scene = replace(scene, windows=with_reflections(scene.windows, water))
+    mask = None if mask is None else with_reflections(mask, water)
     box, whole_light, glass, belief, is_far = find_glass(detail, scene, mask, refiner, probe)
     size, light = size_of(whole_light), whole_light[box].contiguous()
     panes = Parts(glass > 0.5)
@@ -58,14 +63,30 @@ def _panes(
         believed = rooms.means(panes.inside(belief + 0.1 * is_far))
         chance = chance * smoothstep(believed / needed, 0.5, 1)
     across, down = panes.places % glass.shape[3], panes.places // glass.shape[3]
-    centres, extents = _shapes(rooms, torch.stack([across + box[2].start, down + box[1].start]))
+    centres, extents, slopes = _shapes(
+        rooms, torch.stack([across + box[2].start, down + box[1].start])
+    )
     numbers, lines = glass.new_zeros(size, dtype=torch.int32), glass.new_zeros(1, 2, *size)
     numbered = panes.painted(room_of.int())
     numbers[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
     lines[box] = _by_luminance(glass, light)
     levels = rooms.means(panes.inside(light))
-    water = water_of(scene.share(SceneClass.WATER) * (1 - scene.sky), quartered(whole_light))
-    return Panes(numbers, lines, whole_light, water, centres, extents, levels, chance)
+    originals = _originals(numbers, centres, water, keep_lone=mask is not None)
+    return Panes(
+        numbers, lines, whole_light, water, centres, extents, slopes, levels, chance, originals
+    )
+
+
+def _originals(rooms: Tensor, centres: Tensor, water: Water, keep_lone: bool) -> Tensor:
+    """A lone reflection, of no room, is one of room 0 and stays dark."""
+    across, down = centres
+    source, clear = sample_at(
+        torch.cat([water.source, water.clear], 1), size_of(rooms), down, across
+    )[0, :, 0]
+    row = ((source + 0.5) * (len(rooms) / water.source.shape[2])).long().clamp_(0, len(rooms) - 1)
+    own = torch.arange(len(row), device=row.device)
+    shown = rooms.take(row * rooms.shape[1] + across.long()).long()
+    return shown.where((clear > 0.3) & (shown >= keep_lone), own)
 
 
 def quartered(image: Tensor) -> Tensor:
@@ -82,11 +103,14 @@ def _rooms(panes: Parts, windows: Parts) -> tuple[Tensor, Tensor]:
     return room_of, numbers >= windows.count
 
 
-def _shapes(rooms: Groups, places: Tensor) -> tuple[Tensor, Tensor]:
-    """The centre and half-size of the upright rectangle with each room's moments."""
+def _shapes(rooms: Groups, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The centre, half-size and slope of the upright parallelogram with each room's moments."""
     centres = rooms.means(places)
-    spreads = rooms.means((places - centres[:, rooms.numbers]).square_())
-    return centres, (3 * spreads + 0.25).sqrt()
+    across, down = places - centres[:, rooms.numbers]
+    wide, skew, tall = rooms.means(torch.stack([across * across, across * down, down * down]))
+    slopes = skew / (wide + 4)
+    spreads = torch.stack([wide, (tall - slopes * skew).clamp_min(0)])
+    return centres, (3 * spreads + 0.25).sqrt(), slopes
 
 
 def _by_luminance(glass: Tensor, light: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Lit windows, mirrored in water."""
+"""Lit windows and walls, mirrored in water."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,24 @@ import torch
 from torch import Tensor
 
 from ..graphs import might
-from ..imaging.filters import blur, fill, smoothstep
-from ..imaging.resize import resize, size_of
+from ..imaging.colour import luminance
+from ..imaging.filters import blur, fill, smoothstep, spread_within_edges
+from ..imaging.resize import halved, resize, size_of
+from ..networks.segmenter import SceneClass
+from .segment import Scene
+
+_REACH = 24  # Rows by which a reflection may stray from its column's mirror line.
 
 
 class Water(NamedTuple):
     wet: Tensor
-    shore: Tensor  # [1, 1, 1, W]: the row that each column is mirrored about.
+    source: Tensor  # The row that each pixel mirrors.
+    clear: Tensor  # How surely it shows that row, as only still water does.
+
+
+def water_in(scene: Scene) -> Water:
+    """At half the working size."""
+    return water_of(scene.share(SceneClass.WATER) * (1 - scene.sky), luminance(halved(scene.image)))
 
 
 def water_of(share: Tensor, light: Tensor) -> Water:
@@ -20,26 +31,77 @@ def water_of(share: Tensor, light: Tensor) -> Water:
     wet = smoothstep(resize(share, size_of(light)), 0.5, 0.9)
     wet_columns = wet.amax(2, keepdim=True) > 0.9
     wet = wet * wet_columns.any()
-    first_wet = (wet > 0.5).byte().argmax(2, keepdim=True)
     if not might(wet_columns):
-        return Water(wet, first_wet)
+        return Water(wet, wet, wet)
+    first_wet = (wet > 0.5).byte().argmax(2, keepdim=True)
     shore = blur(fill(first_wet.float(), wet_columns.float()), 8)
     # Still water shows the buildings, which the segmenter takes for more buildings.
     line, sure = _mirror_line(light, shore)
     is_still = (sure * wet_columns).mean() > 0.15
     shore = blur(fill(line, sure), 2).where(is_still, shore)
-    below = torch.arange(wet.shape[2], device=wet.device)[:, None] > shore
-    wet = torch.maximum(wet, blur(wet_columns.float(), 4) * below * is_still)
-    return Water(wet, shore.round().long())
+    rows = torch.arange(wet.shape[2], device=wet.device)[:, None]
+    source = 2 * shore.round() - rows
+    seen = (source >= 0) & (source < shore)
+    still = blur(wet_columns.float(), 4) * seen * is_still
+    if not might(is_still):
+        return Water(wet * seen, source, still)
+    shift, likeness = _matched(light, source, still)
+    return Water(wet * seen * ~is_still, source + shift * is_still, still * likeness)
 
 
-def reflected(emitted: Tensor, water: Water) -> Tensor:
-    """The lights above the far shore, mirrored in it and drawn out into streaks."""
+def mirrored(image: Tensor, water: Water) -> Tensor:
+    """At any size, what each pixel would show if it were a mirror."""
+    height, small = image.shape[2], water.source.shape[2]
+    source = resize((water.source + 0.5) * (height / small), size_of(image))
+    return image.gather(2, source.long().clamp_(0, height - 1).expand_as(image))
+
+
+def with_reflections(belief: Tensor, water: Water) -> Tensor:
+    """The windows, and their likenesses in still water."""
+    return belief.maximum(mirrored(belief, water) * resize(water.clear, size_of(belief)))
+
+
+def streaks(emitted: Tensor, water: Water, length: int = 2) -> Tensor:
+    """The lights above the far shore, as rippled water draws them out."""
     height, width = size = size_of(emitted)
-    source = 2 * water.shore - torch.arange(height, device=emitted.device)[:, None]
-    seen = (source >= 0) & (source < water.shore)
-    mirrored = emitted.gather(2, source.clamp(0, height - 1)) * seen
-    return resize(blur(resize(mirrored, (max(1, height // 2), width)), 0.6), size) * water.wet
+    squat = resize(mirrored(emitted, water), (max(1, height // length), width))
+    return resize(blur(squat, 0.6), size) * water.wet
+
+
+def with_shore_light(relit: Tensor, scene: Scene, dusk: Tensor) -> Tensor:
+    """Still water's walls take the light of those they show. At `dusk`, lamps streak the rest."""
+    water, size = water_in(scene), size_of(relit)
+    if not might((water.wet > 0) | (water.clear > 0)):
+        return relit
+    small, day, solid = halved(relit), halved(scene.image), halved(1 - scene.sky)
+    gain = (blur(small + 0.03, 1.5) / blur(day + 0.03, 1.5)).log()
+    change = water.clear * mirrored(solid, water) * (mirrored(gain, water) - gain).clamp(-0.7, 0.7)
+    change = spread_within_edges(resize(change, size), scene.image, reach=16, edge=0.15)
+    warmth = smoothstep(small[:, :1] - small[:, 2:], 0.08, 0.4) * smoothstep(
+        luminance(small), 0.2, 0.6
+    )
+    lamps = streaks(small * warmth * solid * (1 - water.wet), water, 8)
+    # Each ripple catches the light as it caught the day's.
+    light = luminance(scene.image) + 0.05
+    ripples = (light / blur(light, 4)).clamp_(0.5, 1.6).square_()
+    relit = relit * change.exp()
+    lamps = (1.2 * dusk * resize(lamps, size) * ripples).clamp_(max=0.85)
+    # They stand where the sky would have shown, and with it they would turn white.
+    return (relit * (1 - lamps.amax(1, keepdim=True)) + lamps).clamp_(max=1)
+
+
+def _matched(light: Tensor, source: Tensor, still: Tensor) -> tuple[Tensor, Tensor]:
+    """Each wall mirrors about its own foot: how far that moves its `source`, and how surely."""
+    log_light = (light + 0.05).log()
+    relief = log_light - blur(log_light, 2)
+    relief = relief / (blur(relief.square(), 2.5) + 0.002).sqrt()
+    shifts = torch.arange(-_REACH, _REACH + 1, device=light.device).view(1, -1, 1, 1)
+    rows = (source.long() + shifts).clamp_(0, light.shape[2] - 1)
+    products = relief.expand_as(rows).gather(2, rows) * (relief * still)
+    scores = blur(halved(halved(products)), 1.5)
+    likeness = smoothstep(scores.amax(1, keepdim=True), 0.12, 0.25)
+    shift = ((40 * scores).softmax(1) * shifts).sum(1, keepdim=True)
+    return resize(fill(shift, likeness), size_of(light)), resize(likeness, size_of(light))
 
 
 def _mirror_line(light: Tensor, shore: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,22 +3,21 @@
 import torch
 from torch import Tensor
 
-from ..graphs import constant, places_of, replayed
+from ..graphs import constant, replayed
 from ..imaging.colour import luminance
 from ..imaging.enlarge import Picked, enlarge_rows, sample_at
 from ..imaging.filters import blur, smoothstep
 from ..imaging.noise import drawn, white_noise
 from ..imaging.resize import size_of
 from ..looks.look import Look
+from .interiors import Noise, interiors, noise_shapes
 from .panes import Panes, quartered
 from .picture import Layer, Picture
-from .reflections import reflected
+from .reflections import streaks
 
 _ROOMS = 4  # The purpose of the seed.
 # How fast each channel saturates under a lamp of warmth 0 and 1.
 _WHITE, _AMBER = (1.9, 1.9, 1.8), (2.7, 1.15, 0.33)
-
-Noise = tuple[Tensor, ...]
 
 
 def light_windows(
@@ -38,27 +37,31 @@ def light_windows(
         return base
     device, size = picture.device, picture.size
     places = drawn(white_noise, seed, _ROOMS, device, ((1, 3, 23, 29), (1, 3, 140, 90)))
-    cells = (1, 1, 40, 40), (1, 1, 8, 90), (1, 1, 8, panes.rooms.shape[1] // 4)
-    furnishing = drawn(white_noise, seed, _ROOMS, device, cells)
+    furnishing = drawn(white_noise, seed, _ROOMS, device, noise_shapes(panes))
     controls = torch.tensor([amount * own_amount, share, warmth]).to(device)
     maps, lamps, spill, colour = _lights(panes, controls, places, furnishing)
-    rooms, levels = panes.rooms, panes.levels
+    rooms = panes.rooms
+    # A large dark pane shows trees and streets by day, which a lit room outshines.
+    near = smoothstep(panes.extents.amin(0), 6, 22)
+    toes = 0.04 + 0.14 * near
+    levels = panes.levels + toes
     rows_in, columns_in = (
         ((torch.arange(full, device=device) + 0.5) * (small / full)).long().clamp(max=small - 1)
         for full, small in zip(size, rooms.shape, strict=True)
     )
     lit = maps[0, 2] > 0
-    tint, flare = 0.85 * colour, 0.2 * colour
+    tint, flare = 0.75 * colour**0.5, 0.2 * colour**0.5
+    washed = (colour / colour.max()) ** 0.8  # With a blue sky's light, white would be pink.
     brightest, zoom = spill[0, 0].amax(1).tolist(), spill.shape[2] / size[0]
 
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo).clamp(0, 1)
-        near = slice(max(0, int(rows.start * zoom) - 1), int(rows.stop * zoom) + 2)
-        if max(brightest[near]) == 0:
+        reached = slice(max(0, int(rows.start * zoom) - 1), int(rows.stop * zoom) + 2)
+        if max(brightest[reached]) == 0:
             return result
         # Spilt light shows a surface's own colour; the lens adds a little that does not.
         spilt = torch.addcmul(flare, photo, tint).mul_(enlarge_rows(spill, size, rows))
-        result.lerp_(result.new_ones(()), spilt)
+        result.lerp_(washed, spilt)
         glowing = lit[rows_in[rows]]
         lights = Picked(glowing.gather(1, columns_in.expand(len(glowing), -1)), size, rows)
         row, column = rows_in.take(lights.row), columns_in.take(lights.column)
@@ -66,10 +69,15 @@ def light_windows(
         light, here = luminance(lights.of(photo)), lights.enlarged(maps)
         glass, level = _glass_at(here[:, :2], light), here[:, 2:]
         # Curtains and furniture keep their shapes, as paler and darker parts of the glow.
-        shapes = ((light + 0.04) / (levels.index_select(0, room) + 0.04)).clamp_(0.2, 2.2)
+        shapes = ((light + toes.index_select(0, room)) / levels.index_select(0, room)).clamp_(
+            0.2, 1.9
+        )
         level_there = level * shapes.log_().mul_(1.1).exp_()  # A power, but vectorised.
         inside = _exposed(lamps.index_select(0, room).T[:, None] * level_there)
         outside = lights.of(result)
+        # Bars and the frame's inner edge have the room's light on them, and not the sky's.
+        warmed = near.index_select(0, room) * (1.2 * level).clamp_(max=0.75)
+        outside.lerp_(luminance(outside) * (1.25 * washed**1.3), warmed)
         # The room outshines what the glass mirrored, which would otherwise turn it pink.
         mirrored = outside * (1 - 0.82 * (3 * level).clamp_(max=1))
         return lights.put(result, outside.lerp_(torch.addcmul(inside, mirrored, 1 - inside), glass))
@@ -84,7 +92,7 @@ def _lights(
     """The glass with the glow behind it, each room's lamp, and the spilt light with its colour."""
     amount, share, warmth = controls.split(1)
     power, lamps = _switch_on(panes, share, warmth, places)
-    glow = _interiors(panes, power * amount, furnishing)
+    glow = interiors(panes, power * amount, furnishing)
     spill = _spill(glow * _glass_at(panes.glass, panes.light), panes)
     colour = _exposed(0.55 * _lamp(warmth)).view(3, 1, 1)
     return torch.cat([panes.glass, glow], 1), lamps, spill, colour
@@ -114,23 +122,9 @@ def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tup
     prominence = smoothstep(radius, 6, 18)
     on = smoothstep(share * panes.chance * 1.06 - order * (1 - 0.22 * prominence), 0, 0.06)
     power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.5 * strength, prominence)
-    return power, _lamp(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
-
-
-def _interiors(panes: Panes, power: Tensor, noise: Noise) -> Tensor:
-    """The light behind each pixel: a lamp high in each room, its furniture and its curtains."""
-    size, places = size_of(panes.rooms), places_of((power > 0)[panes.rooms])
-    row, column, room = places // size[1], places % size[1], panes.rooms.take(places)
-    extents = panes.extents[:, room]
-    across, down = (torch.stack([column, row]) - panes.centres[:, room]) / extents
-    shapes, furniture, folds = (sample_at(field, size, row, column).flatten() for field in noise)
-    lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
-    # Only upright lines are drawn, since perspective leaves those upright.
-    low = smoothstep(down + 0.3 * smoothstep(furniture, -0.2, 0.2), 0.72, 0.86)
-    curtain = smoothstep(across.abs() + 0.05 * down, 0.58, 0.64)
-    inside = (-0.3 * low).lerp(0.2 * folds - 0.08, curtain) * smoothstep(extents.amin(0), 5, 12)
-    glow = power[room] * (0.33 + 0.87 * lamp) * (0.16 * shapes + inside).exp()
-    return panes.light.new_zeros(size[0] * size[1]).scatter_(0, places, glow).view(1, 1, *size)
+    lamps = _lamp(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
+    reflected = panes.originals != torch.arange(len(power), device=power.device)
+    return power[panes.originals] * (1 - 0.55 * reflected), lamps[panes.originals]
 
 
 def _spill(emitted: Tensor, panes: Panes) -> Tensor:
@@ -138,5 +132,4 @@ def _spill(emitted: Tensor, panes: Panes) -> Tensor:
     near, far = blur(small, 1.5), blur(small, 7)
     # More falls below a window than above it.
     below = far[:, :, (torch.arange(far.shape[2], device=far.device) - 4).clamp_min(0)]
-    mirrored = reflected(small, panes.water)
-    return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.55 * (5 * mirrored).tanh()
+    return 0.5 * (0.9 * near + 1.6 * below).tanh() + 0.55 * (5 * streaks(small, panes.water)).tanh()

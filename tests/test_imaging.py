@@ -72,6 +72,13 @@ def test_any_resize_equals_torchs_whole_or_in_strips(seed):
     assert torch.allclose(joined, wanted, atol=1e-4)
 
 
+@pytest.mark.parametrize("size", [(6, 1), (6, 2), (40, 60), (384, 672)])
+def test_a_resize_to_one_column_is_that_of_the_rows_means(size):
+    ramp = torch.linspace(0, 1, size[0])[:, None].expand(1, 1, *size).contiguous()
+    wanted = F.interpolate(ramp.double(), (3, 2), mode="bilinear", antialias=True)[..., :1]
+    assert torch.allclose(resize.resize(ramp, (3, 1)), wanted.float(), atol=1e-5)
+
+
 def test_shrinking_in_strips_equals_shrinking_the_whole():
     photo = torch.randint(256, (1201, 803, 3), dtype=torch.uint8)
     whole = F.interpolate(pixels.to_image(photo, CPU), (97, 64), mode="bilinear", antialias=True)
