@@ -11,12 +11,12 @@ from PIL import Image
 from .errors import GloamingError, require_choice
 from .files.photo import Photo
 from .files.reading import Source, read_mask, read_photo
-from .kernel_cache import limit_kernel_cache
 from .looks.look import SUFFIX, Look
 from .looks.presets import preset
 from .models import Device, Models, gpu_memory_errors
 from .options import PRESETS, SKY_SOURCES, VGG
 from .pipeline import Settings, Shot, look_from
+from .runtime.kernel_cache import limit_kernel_cache
 from .stages.picture import Picture
 from .timeline import at_hour
 from .weights_manifest.manifest import read_manifest

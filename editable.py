@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .files.photo import CPU, Photo, with_depth
 from .imaging.enlarge import enlarge_rows
-from .imaging.pixels import strips, to_image, to_pixels
+from .imaging.pixels import in_strips, to_image, to_pixels
 from .looks.look import Look
 from .pipeline import Settings, Shot
 
@@ -27,10 +27,13 @@ def layers_of(
     unlit = photo.showing(shot.render(look, replace(settings, windows=0)), settings.strength).stored
     matte = shot.matte.cpu()
     foreground, new_sky, lights = (torch.empty(unlit.shape, dtype=dtype) for _ in range(3))
-    for rows in strips(size, CPU):
+
+    def unmix(rows: slice) -> None:
         strip = [to_image(pixels[rows], CPU) for pixels in (unlit, sky, matte, result.stored)]
         for layer, image in zip((foreground, new_sky, lights), _unmix(*strip), strict=True):
             layer[rows] = to_pixels(image, dtype)
+
+    in_strips(unmix, unlit, CPU)
     yield "foreground", replace(photo, stored=foreground)
     yield "sky", replace(photo, stored=new_sky, alpha=_within(with_depth(matte, dtype), photo))
     yield "lights", replace(photo, stored=lights)

@@ -7,22 +7,22 @@ import torch
 from torch import Tensor
 
 from .errors import require_choice, require_limits
-from .graphs import meanwhile, with_tensors
 from .imaging.pixels import moved
 from .looks.look import Look
 from .looks.reference import read_look, share_lit
 from .models import Models
 from .networks.clock import clock_features
 from .options import BLENDS, LIMITS, SKY_SOURCES, TIMES
+from .runtime.graphs import meanwhile, with_tensors
 from .stages.background import place_sky, translate_background
 from .stages.blend import affine_blend, paste_blend
 from .stages.chen import read_styles
-from .stages.foreground import translate_foreground
-from .stages.panes import Panes, find_panes
+from .stages.foreground.translate import translate_foreground
 from .stages.picture import Layer, Picture
 from .stages.poisson_blend import poisson_blend
 from .stages.segment import segment
-from .stages.windows import light_windows
+from .stages.windows.lights import light_windows
+from .stages.windows.panes import Panes, find_panes
 
 
 @dataclass(frozen=True, eq=False)

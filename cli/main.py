@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import GloamingError
-from ..kernel_cache import limit_kernel_cache
+from ..runtime.kernel_cache import limit_kernel_cache
 from .arguments import build_parser
 
 

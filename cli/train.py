@@ -33,13 +33,13 @@ from ..training.background import BackgroundRecipe
 from ..training.chen import ChenRecipe, ChenSetup
 from ..training.classifiers import fit_classifier
 from ..training.cluster import Cluster, join_cluster
+from ..training.drawn.renders import write_renders
+from ..training.drawn.towers import write_towers
 from ..training.features import FeatureCache
 from ..training.foreground import ForegroundRecipe
 from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
-from ..training.renders import write_renders
 from ..training.segmenter import SegmenterRecipe
-from ..training.towers import write_towers
 from .common import given_for
 
 

@@ -1,5 +1,6 @@
 """Which files are photos, and what their results are called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +27,11 @@ RAW_SUFFIXES = frozenset(
 def is_photo_name(path: Path, suffixes: frozenset[str] = PHOTO_SUFFIXES) -> bool:
     """Hidden files are left out: macOS writes a `._NAME.jpg` that is no picture beside each one."""
     return path.suffix.lower() in suffixes and not path.name.startswith(".")
+
+
+def safe_stem(text: str) -> str:
+    """A user's text as the start of a file's name."""
+    return re.sub(r"[^\w\- ]+", "_", text)[:50]
 
 
 def output_format(path: Path) -> str:

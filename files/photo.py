@@ -1,5 +1,6 @@
 """A photo as its file holds it, and its way to sRGB and back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,7 +10,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..imaging.pixels import moved, strips, to_image, to_pixels
+from ..imaging.pixels import filled, moved, to_image, to_pixels
+from ..runtime.parallel import across_cores
 from .metadata import Metadata
 
 CPU = torch.device("cpu")
@@ -54,7 +56,9 @@ class Photo:
     def pixels(self) -> Tensor:
         """The photo in sRGB, which the stages work in."""
         profile = self._foreign_profile
-        return convert(self.stored, profile, SRGB) if profile else self.stored
+        if profile is None:
+            return self.stored
+        return self._converted(lambda rows: convert(self.stored[rows], profile, SRGB), torch.uint16)
 
     def showing(self, result: Tensor, strength: float = 1.0) -> "Photo":
         """This photo with the sRGB pixels of a `result` that was rendered at `strength`."""
@@ -63,16 +67,24 @@ class Photo:
             return replace(self, stored=result)
         if strength == 0:
             return self
-        stored = torch.empty_like(self.stored)
-        step = max(1, 4_000_000 // stored.shape[1])  # Each conversion has a cost to set up.
-        for top in range(0, len(stored), step):
-            rows = slice(top, top + step)
+        before = self.pixels
+
+        def in_own_colours(rows: slice) -> Tensor:
             image = to_image(convert(result[rows], SRGB, profile), CPU)
             if strength < 1:  # The photo's share keeps the colours that sRGB has no room for.
-                clipped = to_image(convert(self.pixels[rows], SRGB, profile), CPU)
+                clipped = to_image(convert(before[rows], SRGB, profile), CPU)
                 image += (1 - strength) * (to_image(self.stored[rows], CPU) - clipped)
-            stored[rows] = to_pixels(image, stored.dtype)
-        return replace(self, stored=stored)
+            return to_pixels(image, self.stored.dtype)
+
+        return replace(self, stored=self._converted(in_own_colours, self.stored.dtype))
+
+    def _converted(self, pixels_of: Callable[[slice], Tensor], dtype: torch.dtype) -> Tensor:
+        """On all cores, and in large parts, as each conversion has a cost to set up."""
+        result = torch.empty(self.stored.shape, dtype=dtype)
+        step = max(1, 1_500_000 // result.shape[1])
+        parts = (slice(top, top + step) for top in range(0, len(result), step))
+        across_cores(lambda rows: result[rows].copy_(pixels_of(rows)), parts, CPU)
+        return result
 
     def array(self, dtype: torch.dtype | None = None) -> np.ndarray:
         """The stored colours with any alpha, [H, W, 3 or 4], at the depth of `dtype`."""
@@ -90,7 +102,4 @@ class Photo:
 def with_depth(pixels: Tensor, dtype: torch.dtype) -> Tensor:
     if pixels.dtype == dtype:
         return pixels
-    result = torch.empty(pixels.shape, dtype=dtype)
-    for rows in strips((pixels.shape[0], pixels.shape[1]), CPU):
-        result[rows] = to_pixels(to_image(pixels[rows], CPU), dtype)
-    return result
+    return filled(torch.empty(pixels.shape, dtype=dtype), lambda rows: to_image(pixels[rows], CPU))

@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..imaging.colour import luminance
-from ..imaging.pixels import strips, to_image, to_pixels
+from ..imaging.pixels import filled, to_image
 from ..stages.picture import MOST_PIXELS, require_size
 from .folders import RAW_SUFFIXES
 from .metadata import Metadata
@@ -67,8 +67,7 @@ def read_mask(source: Source, invert: bool = False) -> Tensor:
         source = (np.clip(source.astype(np.float32) / white, 0, 1) * 255).round().astype(np.uint8)
     photo = read_photo(source)
     grey = torch.empty((*photo.stored.shape[:2], 1), dtype=torch.uint8)
-    for rows in strips((grey.shape[0], grey.shape[1]), CPU):
-        grey[rows] = to_pixels(luminance(to_image(photo.stored[rows], CPU)), torch.uint8)
+    filled(grey, lambda rows: luminance(to_image(photo.stored[rows], CPU)))
     if photo.alpha is not None and (alpha := with_depth(photo.alpha, torch.uint8)).min() < 255:
         # Paint on a clear layer means sky in any colour, unless it is in both black and white.
         painted = grey[alpha > 127]

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..nodes import NODE_CLASS_MAPPINGS
 from ..pipeline import Settings
+from ..timeline import at_hour
 
 Graph = dict[str, dict[str, Any]]
 Outputs = tuple[Any, ...]
@@ -28,6 +29,11 @@ class Controls:
     colour_weight: float = Settings.colour_weight
     iterations: int = Settings.iterations
 
+    @property
+    def strength_now(self) -> float:
+        """Less than `strength` before golden hour."""
+        return at_hour(self.hour, Settings(self.strength))[1].strength
+
 
 def node(class_type: str, **inputs: Any) -> dict[str, Any]:
     return {"class_type": class_type, "inputs": inputs}
@@ -41,7 +47,7 @@ def build_graph(controls: Controls, preset: str, files: set[str]) -> Graph:
     def optional(name: str) -> dict[str, Any]:
         return {name: [name, 0]} if name in files else {}
 
-    strength = c.strength * min(c.hour, 1)
+    strength = c.strength_now
     loaders = {
         "look": node("GloamingLoadLook", file="look.safetensors"),
         "sky_image": node("LoadImage", image="sky_image.png"),

@@ -1,7 +1,6 @@
 """One visitor's photo, look and masks, and everything that the page asks of them."""
 
 import json
-import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..files.animation import write_animation
-from ..files.folders import output_names
+from ..files.folders import output_names, safe_stem
 from ..files.photo import CPU, Photo, with_depth
 from ..files.reading import read_photo
 from ..files.writing import write_photo
@@ -184,11 +183,11 @@ class Studio:
         pixels = with_depth(image[0].cpu(), photo.pixels.dtype)
         look = "own" if "look" in self._loaded else self.preset
         recipe = f"gloaming app, with {json.dumps({'look': look, **asdict(controls)})}"
-        write_photo(photo.showing(pixels, controls.strength * min(controls.hour, 1)), path, recipe)
+        write_photo(photo.showing(pixels, controls.strength_now), path, recipe)
         return path
 
     def _path(self, ending: str) -> Path:
-        stem = re.sub(r"[^\w\- ]+", "_", self.name)[:50] or "photo"
+        stem = safe_stem(self.name) or "photo"
         return Path(self._folder.name, stem + ending)
 
     def download(self, controls: Controls, kind: str) -> Path:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..graphs import constant
+from ..runtime.graphs import constant
 
 # A pure power keeps a gain in linear light a gain in the encoded picture.
 GAMMA = 2.2

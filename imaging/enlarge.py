@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import is_queued
+from ..runtime.graphs import is_queued
 from .resize import Size, mix_rows, resize, row_taps, size_of
 
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import constant, is_queued
+from ..runtime.graphs import constant, is_queued
 from .resize import resize, size_of
 
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import with_tensors
+from ..runtime.graphs import with_tensors
 from .resize import Size
 
 Drawn = TypeVar("Drawn")

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from scipy import ndimage
 from torch import Tensor
 
-from ..graphs import is_queued, places_of
+from ..runtime.graphs import is_queued, places_of
 
 _SPARE = 4096  # Bins for number 0: a GPU adds to one address only one value at a time.
 

@@ -1,12 +1,12 @@
 """Full-size pictures: [H, W, C] tensors of uint8, uint16 or floats, handled a strip at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
-from .. import interruption
-from ..graphs import is_queued
+from ..runtime.graphs import is_queued
+from ..runtime.parallel import Result, across_cores
 from .resize import LEAST_SIDE, Size, fit_within, resize
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
@@ -19,7 +19,6 @@ def strips(size: Size, device: torch.device) -> Iterator[slice]:
     most_pixels, most_rows = (1 << 18, 128) if device.type == "cpu" else (1 << 22, 1024)
     step = min(max(8, most_pixels // width), most_rows)
     for top in range(0, height, step):
-        interruption.check.get()()
         yield slice(top, min(top + step, height))
 
 
@@ -56,13 +55,30 @@ def to_pixels(image: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.stack(planes.to(dtype).unbind(), 2)
 
 
+def in_strips(
+    work: Callable[[slice], Result], pixels: Tensor, device: torch.device
+) -> list[Result]:
+    """`work(rows)` for each strip of the pixels, on all cores."""
+    return across_cores(work, strips((pixels.shape[0], pixels.shape[1]), device), device)
+
+
+def filled(result: Tensor, image_of: Callable[[slice], Tensor]) -> Tensor:
+    """The pixels `result`, with each strip set to the picture of its rows."""
+
+    def store(rows: slice) -> None:
+        result[rows] = to_pixels(image_of(rows), result.dtype)
+
+    in_strips(store, result, result.device)
+    return result
+
+
 def shrink(pixels: Tensor, size: Size, device: torch.device) -> Tensor:
     """`resize(to_image(pixels), size)`, without a float copy of the whole picture."""
-    narrow = [
-        resize(to_image(pixels[rows], device), (rows.stop - rows.start, size[1]))
-        for rows in strips((pixels.shape[0], pixels.shape[1]), device)
-    ]
-    return resize(torch.cat(narrow, 2), size)
+
+    def narrowed(rows: slice) -> Tensor:
+        return resize(to_image(pixels[rows], device), (rows.stop - rows.start, size[1]))
+
+    return resize(torch.cat(in_strips(narrowed, pixels, device), 2), size)
 
 
 def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
@@ -74,13 +90,14 @@ def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
         planes = part.contiguous()[None].permute(0, 3, 1, 2)
         return resize(planes, size)[0].permute(1, 2, 0)
 
-    narrow = []
-    for rows in strips((pixels.shape[0], pixels.shape[1]), pixels.device):
+    def narrowed(rows: slice) -> Tensor:
         part = pixels[rows]
         if part.dtype != torch.uint8:
             part = to_pixels(to_image(part, part.device), torch.uint8)
-        narrow.append(resized(part, (len(part), size[1])))
-    return to_image(resized(torch.cat(narrow), size), pixels.device)
+        return resized(part, (len(part), size[1]))
+
+    narrow = torch.cat(in_strips(narrowed, pixels, pixels.device))
+    return to_image(resized(narrow, size), pixels.device)
 
 
 def limited(pixels: Tensor, longest: int) -> Tensor:

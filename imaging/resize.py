@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import is_queued
+from ..runtime.graphs import is_queued
 
 Size = tuple[int, int]
 

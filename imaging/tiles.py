@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graphs import is_queued
-from ..parallel import each
 from ..precision import is_plain, reduced
+from ..runtime.graphs import is_queued
+from ..runtime.parallel import across_cores
 from .resize import size_of
 
 CELL = 32
@@ -46,7 +46,7 @@ def in_tiles(
         logits = network(*(image[..., seen[0], seen[1]] for image in inputs))
         result[..., kept[0], kept[1]] = logits[..., within[0], within[1]].sigmoid()
 
-    each(refine, _corners(needed), result.device)
+    across_cores(refine, _corners(needed), result.device)
     return result
 
 

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from .. import graphs, interruption
 from ..errors import GloamingError
 from ..looks.look import SUFFIX
 from ..models import Models, choose_device, shipped_models
+from ..runtime import graphs, interruption
 from ..weights_manifest.manifest import entry_for
 
 IN_COMFYUI = "comfy.model_management" in sys.modules

@@ -1,11 +1,11 @@
 """Nodes that make, mix, save and load looks, and the one that loads weights."""
 
-import re
 from collections.abc import Sequence
 from itertools import count
 
 from torch import Tensor
 
+from ..files.folders import safe_stem
 from ..looks.look import SUFFIX, Look
 from ..looks.presets import preset as preset_look
 from ..models import Models
@@ -104,7 +104,7 @@ class GloamingSaveLook(Node):
     }
 
     def run(self, look: Sequence[Look], name: str) -> tuple[()]:
-        stem = re.sub(r"[^\w\- ]+", "_", name)[:50]
+        stem = safe_stem(name)
         paths = (host.look_folder() / f"{stem}_{n:05}{SUFFIX}" for n in count(1))
         for one in look:
             one.save(next(path for path in paths if not path.exists()))

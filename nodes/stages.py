@@ -14,7 +14,7 @@ from ..options import BLENDS, LIMITS, SKY_SOURCES
 from ..photoreal.regions import labels_of, painted
 from ..pipeline import Settings, Shot, blend
 from ..stages.background import place_sky, translate_background
-from ..stages.foreground import translate_foreground
+from ..stages.foreground.translate import translate_foreground
 from ..stages.matte import clean_mask
 from ..stages.picture import Picture
 from . import host, sockets

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import interruption
+from ..runtime import interruption
 
 EPSILON = 1e-7
 

@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .. import interruption
 from ..errors import require_choice, require_limits
 from ..imaging.affine import apply_affine
 from ..imaging.colour import luminance
@@ -15,6 +14,7 @@ from ..imaging.filters import blur
 from ..imaging.noise import seeded
 from ..imaging.resize import Size, resize, size_of
 from ..options import SOLVED_SIDE, STYLE_LIMITS, STYLE_LOSSES
+from ..runtime import interruption
 from .laplacian import MattingLaplacian
 from .style_losses import GramLoss, PatchLoss, colour_distance
 

@@ -6,7 +6,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..graphs import replayed
 from ..imaging.affine import apply_affine, fit_affine
 from ..imaging.colour import luminance
 from ..imaging.enlarge import enlarge_rows
@@ -14,6 +13,7 @@ from ..imaging.filters import blur, dilate, erode, fill, smoothstep, weighted_me
 from ..imaging.noise import drawn, fractal_noise, white_noise
 from ..imaging.pixels import to_image
 from ..imaging.resize import Size, resize, size_of
+from ..runtime.graphs import replayed
 from .picture import Layer, Picture
 
 _GRAIN_TILE, _WISP_TILE = 251, 384

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..graphs import might, replayed
 from ..imaging.colour import luminance
 from ..imaging.enlarge import Picked, enlarge_rows
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
-from ..imaging.pixels import shrink, strips, to_image
+from ..imaging.pixels import in_strips, shrink, to_image
 from ..imaging.resize import resize, scaled, size_of
 from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky
+from ..runtime.graphs import might, replayed
 from .picture import Layer, Picture
 
 
@@ -23,10 +23,13 @@ def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
 def _stored(picture: Picture, matte: Layer) -> Tensor:
     """As uint8, without ripple. A matte stored twice is the same as one stored once."""
     levels = picture.render(matte, 1, torch.uint8)
-    for rows in strips(picture.size, picture.device):
+
+    def flatten(rows: slice) -> None:
         part = levels[rows]
         # Clamps are vectorised for bytes, and comparisons are not.
         part.mul_(part.clamp(10, 11).sub_(10)).bitwise_or_(part.clamp(244, 245).sub_(244).neg_())
+
+    in_strips(flatten, levels, picture.device)
     return levels
 
 

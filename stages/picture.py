@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.pixels import moved, shrink, shrink_as_bytes, strips, to_image, to_pixels
+from ..imaging.pixels import filled, moved, shrink, shrink_as_bytes, to_image
 from ..imaging.resize import LEAST_SIDE, Size, fit_area, resize, scaled
 from ..networks.segmenter import CELL
-from ..parallel import each
 
 TOKENS = 1000
 DETAIL_PIXELS = 1_600_000
@@ -71,10 +70,4 @@ class Picture:
     def render(self, layer: Layer, channels: int = 3, dtype: torch.dtype | None = None) -> Tensor:
         """Full-size pixels, stored as the photo's are unless `dtype` says otherwise."""
         result = self.pixels.new_empty((*self.size, channels), dtype=dtype)
-
-        def store(rows: slice) -> None:
-            photo = to_image(self.pixels[rows], self.device)
-            result[rows] = to_pixels(layer(rows, photo), result.dtype)
-
-        each(store, strips(self.size, self.device), self.device)
-        return result
+        return filled(result, lambda rows: layer(rows, to_image(self.pixels[rows], self.device)))

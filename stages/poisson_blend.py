@@ -4,11 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .. import interruption
 from ..imaging.filters import dilate
 from ..imaging.pixels import to_image
 from ..imaging.poisson import gradients, solve_screened
 from ..imaging.resize import Size, resize, size_of
+from ..runtime import interruption
 from .picture import Layer, Picture
 
 BASE_SIDE = 256  # The short side of the paper's translations, where its pyramid starts.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..graphs import might
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, fill, smoothstep, spread_within_edges
 from ..imaging.resize import halved, resize, size_of
 from ..networks.segmenter import SceneClass
+from ..runtime.graphs import might
 from .segment import Scene
 
 _REACH = 24  # Rows by which a reflection may stray from its column's mirror line.

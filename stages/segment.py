@@ -6,7 +6,6 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..graphs import replayed, with_tensors
 from ..imaging.filters import fill
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.sky import horizon_of
@@ -14,6 +13,7 @@ from ..models import Models
 from ..networks.backbone import PATCH, Backbone
 from ..networks.segmenter import CELL, SceneClass, Segmenter
 from ..precision import reduced
+from ..runtime.graphs import replayed, with_tensors
 from .matte import clean_mask, refine_matte
 from .picture import Picture
 

@@ -5,10 +5,10 @@ import gloaming
 import numpy as np
 import pytest
 import torch
-from gloaming import graphs
 from gloaming.imaging import filters, pixels
 from gloaming.nodes import NODE_CLASS_MAPPINGS
 from gloaming.precision import plain
+from gloaming.runtime import graphs
 from helpers import batch, difference, psnr, renders_of_one_shape, resized
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

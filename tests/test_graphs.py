@@ -8,10 +8,13 @@ import gloaming
 import numpy as np
 import pytest
 import torch
-from gloaming import graphs
 from gloaming.imaging.filters import blur
 from gloaming.imaging.parts import label_runs
-from gloaming.stages import blend, foreground, matte, panes, picture, segment, windows
+from gloaming.runtime import graphs
+from gloaming.stages import blend, matte, picture, segment
+from gloaming.stages.foreground import translate as foreground
+from gloaming.stages.windows import lights as windows
+from gloaming.stages.windows import panes
 from helpers import psnr, renders_of_one_shape, resized
 from scipy import ndimage
 from torch.utils._python_dispatch import TorchDispatchMode

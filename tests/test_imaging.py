@@ -3,8 +3,8 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from gloaming import graphs
 from gloaming.imaging import affine, enlarge, filters, parts, pixels, poisson, resize, tiles
+from gloaming.runtime import graphs
 from scipy import ndimage
 
 CPU = torch.device("cpu")

@@ -8,7 +8,7 @@ import gloaming
 import pytest
 import torch
 from gloaming import precision
-from gloaming.parallel import each
+from gloaming.runtime.parallel import across_cores
 from helpers import psnr, resized
 
 CPU = torch.device("cpu")
@@ -26,7 +26,7 @@ def test_workers_use_one_core_each_and_leave_other_threads_theirs():
     def describe(number):
         return number, torch.get_num_threads(), threading.current_thread().name[:8]
 
-    assert each(describe, range(20), CPU) == [(n, 1, "gloaming") for n in range(20)]
+    assert across_cores(describe, range(20), CPU) == [(n, 1, "gloaming") for n in range(20)]
     assert torch.get_num_threads() == 3
     with ThreadPoolExecutor(1) as later:
         assert later.submit(torch.get_num_threads).result() == 3
@@ -37,10 +37,10 @@ def test_workers_share_the_callers_modes():
         return torch.is_inference_mode_enabled(), torch.is_grad_enabled(), precision.is_plain()
 
     with torch.inference_mode(), precision.plain():
-        assert set(each(modes, range(6), CPU)) == {(True, False, True)}
+        assert set(across_cores(modes, range(6), CPU)) == {(True, False, True)}
     with torch.no_grad():
-        assert set(each(modes, range(6), CPU)) == {(False, False, False)}
-    assert set(each(modes, range(6), CPU)) == {(False, True, False)}
+        assert set(across_cores(modes, range(6), CPU)) == {(False, False, False)}
+    assert set(across_cores(modes, range(6), CPU)) == {(False, True, False)}
 
 
 def test_an_error_stops_the_rest_and_leaves_none_running():
@@ -54,7 +54,7 @@ def test_an_error_stops_the_rest_and_leaves_none_running():
         finished.append(number)
 
     with pytest.raises(KeyError):
-        each(work, range(1000), CPU)
+        across_cores(work, range(1000), CPU)
     assert sorted(started) == sorted(finished)
     assert len(started) < 999
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from gloaming import GloamingError, MattingLaplacian, interruption
+from gloaming import GloamingError, MattingLaplacian
 from gloaming.cli.main import main
 from gloaming.imaging.noise import seeded
 from gloaming.networks.segmenter import SceneClass
@@ -15,6 +15,7 @@ from gloaming.nodes import photoreal as nodes
 from gloaming.photoreal import regions
 from gloaming.photoreal.start import match_colours
 from gloaming.photoreal.style_losses import GramLoss, PatchLoss, colour_distance
+from gloaming.runtime import interruption
 from helpers import batch, difference, grey, house, psnr, resized
 from PIL import Image
 from safetensors.torch import save_file

@@ -10,9 +10,9 @@ from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
-from gloaming.stages.glass import with_far_windows, without_strays
 from gloaming.stages.picture import Picture
-from gloaming.stages.reflections import reflected, water_of
+from gloaming.stages.reflections import mirrored, water_of
+from gloaming.stages.windows.glass import with_far_windows, without_strays
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
@@ -219,7 +219,7 @@ def test_a_light_is_mirrored_where_still_water_shows_its_window():
     water, emitted = torch.zeros(2, 1, 1, 100, 160)
     water[:, :, 62:] = 1  # The segmenter takes the rows above for more building.
     emitted[:, :, 29:32, 80] = 1
-    assert int(reflected(emitted, water_of(water, light))[0, 0, :, 80].argmax()) == pytest.approx(
+    assert int(mirrored(emitted, water_of(water, light))[0, 0, :, 80].argmax()) == pytest.approx(
         70, abs=1
     )
 

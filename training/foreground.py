@@ -23,12 +23,12 @@ from ..models import Models
 from ..networks.backbone import PATCH, WIDTH
 from ..networks.foreground import ForegroundTranslator
 from ..networks.segmenter import CELL, SceneClass
-from ..stages.lighting import conditions_of, light_fields, relight
-from ..stages.panes import find_panes
+from ..stages.foreground.lighting import conditions_of, light_fields, relight
+from ..stages.foreground.surfaces import Surfaces, surfaces_of
 from ..stages.picture import Picture
 from ..stages.segment import Scene, decode_scene
-from ..stages.surfaces import Surfaces, surfaces_of
-from ..stages.windows import light_windows
+from ..stages.windows.lights import light_windows
+from ..stages.windows.panes import find_panes
 from .critic import CRITIC_BLOCKS, Critic
 from .data import collate, crop_together, jitter, masked_mean
 from .features import FeatureCache

@@ -10,9 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..networks.refiners import GlassRefiner, MatteRefiner
-from .composites import Swatches, composite
 from .data import collate, masked_mean
-from .facades import cut_outs, drawn_facade, labelled_facades, real_facade
+from .drawn.composites import Swatches, composite
+from .drawn.facades import cut_outs, drawn_facade, labelled_facades, real_facade
 from .loop import Losses, Recipe
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..files.atomic import replacing
-from ..networks.segmenter import SceneClass
+from ...files.atomic import replacing
+from ...networks.segmenter import SceneClass
 from .silhouettes import log_uniform
 from .wall import Colour, random_colour
 

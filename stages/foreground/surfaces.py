@@ -5,9 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..graphs import replayed
-from ..imaging.colour import luminance, rgb
-from ..imaging.filters import (
+from ...imaging.colour import luminance, rgb
+from ...imaging.filters import (
     blur,
     fill,
     smooth_within_edges,
@@ -15,8 +14,9 @@ from ..imaging.filters import (
     spread_within_edges,
     weighted_mean,
 )
-from ..networks.segmenter import SceneClass
-from .segment import Scene
+from ...networks.segmenter import SceneClass
+from ...runtime.graphs import replayed
+from ..segment import Scene
 
 DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..files.labels import UNKNOWN, read_label
-from ..files.reading import read_photo
-from ..networks.segmenter import SceneClass
+from ...files.labels import UNKNOWN, read_label
+from ...files.reading import read_photo
+from ...networks.segmenter import SceneClass
 from .renders import save_labelled
 from .silhouettes import log_uniform
 

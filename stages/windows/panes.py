@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..graphs import replayed
-from ..imaging.enlarge import sample_at
-from ..imaging.filters import blur, dilate, smoothstep
-from ..imaging.parts import Groups, Parts
-from ..imaging.resize import resize, size_of
-from ..models import Models
-from ..networks.distance import DistanceProbe
-from ..networks.refiners import GlassRefiner
+from ...imaging.enlarge import sample_at
+from ...imaging.filters import blur, dilate, smoothstep
+from ...imaging.parts import Groups, Parts
+from ...imaging.resize import resize, size_of
+from ...models import Models
+from ...networks.distance import DistanceProbe
+from ...networks.refiners import GlassRefiner
+from ...runtime.graphs import replayed
+from ..picture import Picture
+from ..reflections import Water, water_in, with_reflections
+from ..segment import Scene
 from .glass import find_glass
-from .picture import Picture
-from .reflections import Water, water_in, with_reflections
-from .segment import Scene
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
 

@@ -7,17 +7,17 @@ network says how much of each falls where, so paint is never copied from a refer
 import torch
 from torch import Tensor
 
-from ..graphs import constant
-from ..imaging.colour import GAMMA, from_linear, luminance, rgb, to_linear
-from ..imaging.filters import (
+from ...imaging.colour import GAMMA, from_linear, luminance, rgb, to_linear
+from ...imaging.filters import (
     blur,
     smoothstep,
     spread_within_edges,
     weighted_mean,
 )
-from ..imaging.resize import resize, scaled, size_of
-from ..looks.look import Look
-from ..networks.foreground import CELL, FIELDS, ForegroundTranslator
+from ...imaging.resize import resize, scaled, size_of
+from ...looks.look import Look
+from ...networks.foreground import CELL, FIELDS, ForegroundTranslator
+from ...runtime.graphs import constant
 from .surfaces import DAY_LEVEL, Surfaces
 
 # The key's strength against the sky's before the network has its say, by time and class.

@@ -1,27 +1,27 @@
-"""Stage 2: the photo relit, as an ordinary picture at the working size."""
+"""The photo relit, as an ordinary picture at the working size."""
 
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
-from ..errors import GloamingError
-from ..graphs import replayed
-from ..imaging.colour import GAMMA
-from ..imaging.filters import blur, spread_within_edges
-from ..imaging.noise import drawn, smooth_noise
-from ..imaging.resize import resize, size_of
-from ..looks.look import Look
-from ..models import Models
-from ..networks.chen import ChenTranslator
-from ..networks.distance import DistanceProbe
-from ..networks.foreground import ForegroundTranslator
-from .background import mirrored_sky, translate_background
-from .chen import translate_branch
+from ...errors import GloamingError
+from ...imaging.colour import GAMMA
+from ...imaging.filters import blur, spread_within_edges
+from ...imaging.noise import drawn, smooth_noise
+from ...imaging.resize import resize, size_of
+from ...looks.look import Look
+from ...models import Models
+from ...networks.chen import ChenTranslator
+from ...networks.distance import DistanceProbe
+from ...networks.foreground import ForegroundTranslator
+from ...runtime.graphs import replayed
+from ..background import mirrored_sky, translate_background
+from ..chen import translate_branch
+from ..reflections import with_shore_light
+from ..segment import Scene
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
-from .reflections import with_shore_light
-from .segment import Scene
 from .surfaces import Surfaces, surfaces_of
 
 _LAMPS = 3  # The purpose of the seed.

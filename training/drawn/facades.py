@@ -10,18 +10,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..files.labels import has_all_windows, label_of, read_label
-from ..files.photo import CPU
-from ..files.reading import read_photo
-from ..imaging.colour import luminance
-from ..imaging.filters import blur, erode
-from ..imaging.noise import smooth_noise
-from ..imaging.pixels import to_image, to_pixels
-from ..imaging.resize import resize
-from ..networks.segmenter import SceneClass
+from ...files.labels import has_all_windows, label_of, read_label
+from ...files.photo import CPU
+from ...files.reading import read_photo
+from ...imaging.colour import luminance
+from ...imaging.filters import blur, erode
+from ...imaging.noise import smooth_noise
+from ...imaging.pixels import to_image, to_pixels
+from ...imaging.resize import resize
+from ...networks.segmenter import SceneClass
+from ..data import jitter
 from . import joinery, lookalikes, silhouettes
 from .composites import SQUARE, Swatches, as_saved, chance, paint, plants, texture
-from .data import jitter
 from .silhouettes import SIDE, log_uniform
 from .wall import FINE, Wall
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ..graphs import places_of
-from ..imaging.enlarge import sample_at
-from ..imaging.filters import smoothstep
-from ..imaging.resize import size_of
+from ...imaging.enlarge import sample_at
+from ...imaging.filters import smoothstep
+from ...imaging.resize import size_of
+from ...runtime.graphs import places_of
 from .panes import Panes
 
 Noise = tuple[Tensor, ...]
@@ -57,6 +57,6 @@ def _furnished(along: Tensor, down: Tensor, bays: Tensor) -> Tensor:
     picture = between(x, 0.2 + 0.2 * left, 0.6 + 0.2 * right, 0.03) * (hung > 0.5)
     wall = wall - 0.3 * picture * between(down, -0.25, 0.05 + 0.2 * top, 0.04)
     downlight = (-aside / 0.0012 - (below + 0.14).square_() / 0.0008).exp()
-    room = (1.6 * downlight - 0.2).lerp(wall, smoothstep(below, -0.03, 0.03))
+    room: Tensor = (1.6 * downlight - 0.2).lerp(wall, smoothstep(below, -0.03, 0.03))
     furniture = between(x, 0.05 + 0.3 * left, 0.95 - 0.3 * right, 0.04)
     return room - 0.4 * furniture * smoothstep(down - 0.5 * top, 0.4, 0.48)

@@ -12,17 +12,17 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ..errors import GloamingError
-from ..files.labels import label_of, read_label
-from ..files.photo import CPU
-from ..files.reading import read_photo
-from ..imaging.filters import blur, dilate, erode, fill
-from ..imaging.noise import smooth_noise
-from ..imaging.pixels import shrink, to_image, to_pixels
-from ..imaging.resize import fit_area, resize
-from ..networks.refiners import sure_sky
+from ...errors import GloamingError
+from ...files.labels import label_of, read_label
+from ...files.photo import CPU
+from ...files.reading import read_photo
+from ...imaging.filters import blur, dilate, erode, fill
+from ...imaging.noise import smooth_noise
+from ...imaging.pixels import shrink, to_image, to_pixels
+from ...imaging.resize import fit_area, resize
+from ...networks.refiners import sure_sky
+from ..data import jitter
 from . import silhouettes
-from .data import jitter
 from .silhouettes import SIDE, log_uniform
 
 SQUARE = (SIDE, SIDE)

@@ -9,7 +9,7 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from ..imaging.noise import smooth_noise
+from ...imaging.noise import smooth_noise
 
 SIDE = 128
 _FINE = 3

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import torch
 from torch import Tensor, nn
 
-from .precision import is_plain
+from ..precision import is_plain
 
 Value = TypeVar("Value")
 Stage = TypeVar("Stage", bound=Callable[..., Any])

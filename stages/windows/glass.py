@@ -6,15 +6,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..graphs import is_queued, might
-from ..imaging.colour import luminance
-from ..imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
-from ..imaging.parts import Parts
-from ..imaging.resize import resize, scaled, size_of
-from ..networks.distance import DistanceProbe
-from ..networks.refiners import GlassRefiner
-from ..networks.segmenter import SceneClass
-from .segment import Scene
+from ...imaging.colour import luminance
+from ...imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
+from ...imaging.parts import Parts
+from ...imaging.resize import resize, scaled, size_of
+from ...networks.distance import DistanceProbe
+from ...networks.refiners import GlassRefiner
+from ...networks.segmenter import SceneClass
+from ...runtime.graphs import is_queued, might
+from ..segment import Scene
 
 Box = tuple[EllipsisType, slice, slice]
 

@@ -3,17 +3,17 @@
 import torch
 from torch import Tensor
 
-from ..graphs import constant, replayed
-from ..imaging.colour import luminance
-from ..imaging.enlarge import Picked, enlarge_rows, sample_at
-from ..imaging.filters import blur, smoothstep
-from ..imaging.noise import drawn, white_noise
-from ..imaging.resize import size_of
-from ..looks.look import Look
+from ...imaging.colour import luminance
+from ...imaging.enlarge import Picked, enlarge_rows, sample_at
+from ...imaging.filters import blur, smoothstep
+from ...imaging.noise import drawn, white_noise
+from ...imaging.resize import size_of
+from ...looks.look import Look
+from ...runtime.graphs import constant, replayed
+from ..picture import Layer, Picture
+from ..reflections import streaks
 from .interiors import Noise, interiors, noise_shapes
 from .panes import Panes, quartered
-from .picture import Layer, Picture
-from .reflections import streaks
 
 _ROOMS = 4  # The purpose of the seed.
 # How fast each channel saturates under a lamp of warmth 0 and 1.

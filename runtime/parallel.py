@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 _MOST_WORKERS = 8  # Each holds a strip's working memory, and all share Python's lock.
 
 
-def each(
+def across_cores(
     work: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> list[Result]:
     """`[work(item) for item in items]`, in any order, on as many threads as torch may use."""

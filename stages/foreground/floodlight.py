@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor
 
-from ..imaging.filters import blur, dilate, smoothstep, weighted_mean
-from ..imaging.resize import resize, size_of
-from ..networks.distance import DistanceProbe
-from ..networks.foreground import GLOW
-from ..networks.segmenter import SceneClass
+from ...imaging.filters import blur, dilate, smoothstep, weighted_mean
+from ...imaging.resize import resize, size_of
+from ...networks.distance import DistanceProbe
+from ...networks.foreground import GLOW
+from ...networks.segmenter import SceneClass
+from ..segment import Scene
 from .lighting import by_time
-from .segment import Scene
 
 _BY_TIME = (0.0, 0.3, 1.0)
 

@@ -1,0 +1,1 @@
+"""Stage 2: the photo's surfaces, and the new light on them."""

@@ -1,0 +1,1 @@
+"""Stage 5: glass, the rooms behind it, and their lights."""

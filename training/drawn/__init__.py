@@ -1,0 +1,1 @@
+"""Drawn training pictures, whose labels are exact."""
