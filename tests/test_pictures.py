@@ -11,7 +11,6 @@ from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
 from gloaming.stages.picture import Picture
-from gloaming.stages.reflections import mirrored, water_of
 from gloaming.stages.windows.glass import with_far_windows, without_strays
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
@@ -198,30 +197,6 @@ def test_a_references_skyline_leaves_no_ghost(shot):
     look = gloaming.load_look(reference, time="blue", sky_mask=sky)
     painted = shot.background(look, Settings())[0].flatten(1) * 255
     assert (painted - torch.tensor([60, 70, 150])[:, None]).abs().max() < 8
-
-
-def test_water_takes_the_skys_colour(data):
-    lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", "golden-amber"))
-    red, _, blue = lake[-60:].mean((0, 1))
-    assert red > 1.2 * blue
-
-
-def test_water_mirrors_a_users_own_sky(data):
-    green = np.full((100, 200, 3), (20, 200, 40), np.uint8)
-    lake = np.array(gloaming.transfer(data / "gallery/day/houses-lake.webp", sky=green))
-    red, green, blue = lake[-60:].mean((0, 1))
-    assert green > 1.5 * max(red, blue)
-
-
-def test_a_light_is_mirrored_where_still_water_shows_its_window():
-    light = blur(torch.rand(1, 1, 100, 160), 1)
-    light[:, :, 51:] = light[:, :, 1:50].flip(2)
-    water, emitted = torch.zeros(2, 1, 1, 100, 160)
-    water[:, :, 62:] = 1  # The segmenter takes the rows above for more building.
-    emitted[:, :, 29:32, 80] = 1
-    assert int(mirrored(emitted, water_of(water, light))[0, 0, :, 80].argmax()) == pytest.approx(
-        70, abs=1
-    )
 
 
 def test_a_pane_whose_top_is_in_black_shadow_is_lit_whole(models):

@@ -18,10 +18,10 @@ from ...networks.foreground import ForegroundTranslator
 from ...runtime.graphs import replayed
 from ..background import mirrored_sky, translate_background
 from ..chen import translate_branch
-from ..reflections import with_shore_light
 from ..segment import Scene
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
+from .shore import with_shore_light
 from .surfaces import Surfaces, surfaces_of
 
 _LAMPS = 3  # The purpose of the seed.

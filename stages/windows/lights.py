@@ -11,7 +11,7 @@ from ...imaging.resize import size_of
 from ...looks.look import Look
 from ...runtime.graphs import constant, replayed
 from ..picture import Layer, Picture
-from ..reflections import streaks
+from ..water import streaks
 from .interiors import Noise, interiors, noise_shapes
 from .panes import Panes, quartered
 

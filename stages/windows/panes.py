@@ -14,8 +14,8 @@ from ...networks.distance import DistanceProbe
 from ...networks.refiners import GlassRefiner
 from ...runtime.graphs import replayed
 from ..picture import Picture
-from ..reflections import Water, water_in, with_reflections
 from ..segment import Scene
+from ..water import Water, water_in, with_reflections
 from .glass import find_glass
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.

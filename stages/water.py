@@ -1,4 +1,4 @@
-"""Lit windows and walls, mirrored in water."""
+"""What each pixel of water mirrors, for the lamps and the windows to show there."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, fill, smoothstep, spread_within_edges
+from ..imaging.filters import blur, fill, smoothstep
 from ..imaging.resize import halved, resize, size_of
 from ..networks.segmenter import SceneClass
 from ..runtime.graphs import might
@@ -16,7 +16,7 @@ _REACH = 24  # Rows by which a reflection may stray from its column's mirror lin
 
 
 class Water(NamedTuple):
-    wet: Tensor
+    rippled: Tensor
     source: Tensor  # The row that each pixel mirrors.
     clear: Tensor  # How surely it shows that row, as only still water does.
 
@@ -46,6 +46,7 @@ def water_of(share: Tensor, light: Tensor) -> Water:
     if not might(is_still):
         return Water(wet * seen, source, still)
     shift, likeness = _matched(light, source, still)
+    # Still water draws nothing out.
     return Water(wet * seen * ~is_still, source + shift * is_still, still * likeness)
 
 
@@ -65,29 +66,7 @@ def streaks(emitted: Tensor, water: Water, length: int = 2) -> Tensor:
     """The lights above the far shore, as rippled water draws them out."""
     height, width = size = size_of(emitted)
     squat = resize(mirrored(emitted, water), (max(1, height // length), width))
-    return resize(blur(squat, 0.6), size) * water.wet
-
-
-def with_shore_light(relit: Tensor, scene: Scene, dusk: Tensor) -> Tensor:
-    """Still water's walls take the light of those they show. At `dusk`, lamps streak the rest."""
-    water, size = water_in(scene), size_of(relit)
-    if not might((water.wet > 0) | (water.clear > 0)):
-        return relit
-    small, day, solid = halved(relit), halved(scene.image), halved(1 - scene.sky)
-    gain = (blur(small + 0.03, 1.5) / blur(day + 0.03, 1.5)).log()
-    change = water.clear * mirrored(solid, water) * (mirrored(gain, water) - gain).clamp(-0.7, 0.7)
-    change = spread_within_edges(resize(change, size), scene.image, reach=16, edge=0.15)
-    warmth = smoothstep(small[:, :1] - small[:, 2:], 0.08, 0.4) * smoothstep(
-        luminance(small), 0.2, 0.6
-    )
-    lamps = streaks(small * warmth * solid * (1 - water.wet), water, 8)
-    # Each ripple catches the light as it caught the day's.
-    light = luminance(scene.image) + 0.05
-    ripples = (light / blur(light, 4)).clamp_(0.5, 1.6).square_()
-    relit = relit * change.exp()
-    lamps = (1.2 * dusk * resize(lamps, size) * ripples).clamp_(max=0.85)
-    # They stand where the sky would have shown, and with it they would turn white.
-    return (relit * (1 - lamps.amax(1, keepdim=True)) + lamps).clamp_(max=1)
+    return resize(blur(squat, 0.6), size) * water.rippled
 
 
 def _matched(light: Tensor, source: Tensor, still: Tensor) -> tuple[Tensor, Tensor]:
