@@ -46,8 +46,9 @@ def water_of(share: Tensor, light: Tensor) -> Water:
     if not might(is_still):
         return Water(wet * seen, source, still)
     shift, likeness = _matched(light, source, still)
-    # Still water draws nothing out.
-    return Water(wet * seen * ~is_still, source + shift * is_still, still * likeness)
+    # A quay's bands can pass for a mirror line, but show no building below it.
+    is_still = (still * likeness).mean() > 0.045
+    return Water(wet * seen * ~is_still, source + shift * is_still, still * likeness * is_still)
 
 
 def mirrored(image: Tensor, water: Water) -> Tensor:

@@ -36,7 +36,7 @@ _BY_CLASS = (
 # By time.
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
-_SEPARATION = (0.11, 0.3, 0.2)
+_SEPARATION = (0.11, 0.3, 0.24)
 _MOST_SKYLIT = 1.9  # Times the exposure.
 _CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
