@@ -18,7 +18,7 @@ PRESETS = (
 TRAINING = {
     "segmenter": (20000, 8),
     "matte": (9000, 8),
-    "glass": (14000, 8),
+    "glass": (35000, 8),
     "foreground": (1500, 4),
     "background": (1400, 6),
 }

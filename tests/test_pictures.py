@@ -11,7 +11,7 @@ from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
 from gloaming.stages.picture import Picture
-from gloaming.stages.windows.glass import with_far_windows, without_strays
+from gloaming.stages.windows.glass import with_far_windows, with_lattices, without_strays
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
@@ -205,6 +205,22 @@ def test_a_pane_whose_top_is_in_black_shadow_is_lit_whole(models):
     image[..., 30:65, 30:130], belief[..., 28:132, 28:132] = 0.015, 1
     glass = models.glass(blur(image, 0.6), blur(belief, 3)).sigmoid()
     assert glass[..., 35:60, 35:125].min() > 0.7
+
+
+def test_a_curtain_walls_wide_cells_are_not_hollow():
+    bars = torch.arange(400) % 15 < 3
+    light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
+    whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
+    glass = with_lattices(everywhere, light, whole, everywhere)
+    assert difference(glass, light > 0.2)[..., 30:-30, 30:-30].max() < 0.1
+
+
+def test_a_gables_vent_and_a_front_door_stay_dark(data):
+    house = data / "gallery/day/house-garage.webp"
+    lit, unlit = (gloaming.transfer(house, "night", windows=n, window_share=1) for n in (1, 0))
+    added = grey(lit) - grey(unlit)
+    assert added[745:815, 1360:1390].mean() < 10 > added[970:1100, 740:810].mean()
+    assert added[560:720, 370:450].mean() > 60
 
 
 def test_stray_glass_is_dropped():

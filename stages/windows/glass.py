@@ -50,11 +50,11 @@ def find_glass(
     )
     glass, light = _refined(image, rough, allowed, refiner), whole_light[box].contiguous()
     if mask is None:
-        glass = _with_lattices(glass, light, belief)
+        glass = with_lattices(glass, whole_light, box, belief)
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
         glass = _with_painted(glass, belief * resize(solid, size)[box])
-        glass = _with_lattices(glass, light, belief)
+        glass = with_lattices(glass, whole_light, box, belief)
     return Glass(box, whole_light, glass, belief, far > 0.5)
 
 
@@ -97,18 +97,22 @@ def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
     )
 
 
-def _with_lattices(glass: Tensor, light: Tensor, belief: Tensor) -> Tensor:
+def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) -> Tensor:
     """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
-    found, log_light = glass > 0.5, (light + 0.05).log_()
+    found, log_light = glass > 0.5, (whole_light[box] + 0.05).log_()
     relief = log_light - blur(log_light, 3)
     windows, cells = Parts(found), Parts(found & (relief > 0.07))
     cell_counts = cells.owners(windows).totals(cells.sizes >= 4)
     walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.sizes)
     if not might(walls):
         return glass
-    # On a facade that is a curtain wall in one place, any large pane is a lattice too.
+    # On a facade that is a curtain wall in one place, any but a small pane is a lattice too.
     facades = windows.owners(Parts(found | (belief > 0.25)))
-    walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 1500)
+    walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 120)
+    # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
+    whole = (whole_light + 0.05).log_()
+    around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
+    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
     return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
 
 

@@ -31,7 +31,8 @@ _FITTINGS: dict[Callable[[Wall], None], float] = {
     joinery.glazed_floors: 23,
     lookalikes.garage: 6,
     lookalikes.door: 7,
-    lookalikes.vent: 4,
+    lookalikes.vent: 9,
+    lookalikes.parapet: 3,
     lookalikes.dish: 2,
     lambda _: None: 4,
 }

@@ -41,10 +41,25 @@ def vent(wall: Wall) -> None:
     paint = random.choice([random_colour(0.6, 1, 0.03, 0.03), shade(wall.paint, 1.15)])
     wall.fill(inset(box, -wall.size * random.uniform(0.08, 0.25)), paint)
     wall.fill(box, shade(paint, random.uniform(0.65, 0.95)))
-    depth = random.uniform(0.25, 0.85)
-    for y0, y1 in cuts(box[1], box[3], random.randint(5, 12)):
-        wall.veil((box[0], y0, box[2], y0 + 0.35 * (y1 - y0)), (0, 0, 0), depth)
-    wall.mark(inset(box, -0.1 * wall.size))
+    depth, gap = random.uniform(0.3, 0.95), random.uniform(0.25, 0.6)
+    slats = inset(box, wall.size * random.uniform(0, 0.12))
+    for y0, y1 in cuts(slats[1], slats[3], random.randint(5, 14)):
+        wall.veil((slats[0], y0, slats[2], y0 + gap * (y1 - y0)), (0, 0, 0), depth)
+    wall.mark(inset(box, -random.uniform(0, 0.2) * wall.size))
+
+
+def parapet(wall: Wall) -> None:
+    """A roof terrace's glass balustrade, with sky behind it and no room."""
+    wall.size = height = FINE * log_uniform(18, 70)
+    roof, corner = random.uniform(0, 0.3) * CANVAS, random.uniform(-0.5, 0.1) * CANVAS
+    wall.fill((corner, -CANVAS, CANVAS, roof), random_colour(0.55, 0.85, 0.08, -0.3))
+    box = (corner - random.uniform(0, 0.4) * CANVAS, roof - height, CANVAS, roof)
+    wall.veil(box, random_colour(0.3, 0.7, 0.1, -0.4), random.uniform(0.15, 0.5))
+    metal = random_colour(0.2, 0.9, 0.03)
+    for x, _ in cuts(box[0], box[2], random.randint(2, 7)):
+        wall.fill((x, box[1], x + FINE, roof), metal)
+    wall.fill((box[0], box[1], box[2], box[1] + FINE), metal)
+    wall.mark((box[0], box[1], random.uniform(0, 0.6) * CANVAS, roof))
 
 
 def door(wall: Wall) -> None:
