@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.colour import imagenet_normalise
+from .products import Dense, attention
 
 PATCH = 14
 WIDTH = 384
@@ -20,15 +21,14 @@ class Block(nn.Module):
         super().__init__()
         self.norm1 = nn.LayerNorm(WIDTH, eps=1e-6)
         self.norm2 = nn.LayerNorm(WIDTH, eps=1e-6)
-        self.projections = nn.Linear(WIDTH, 3 * WIDTH)
-        self.merge = nn.Linear(WIDTH, WIDTH)
-        self.expand = nn.Linear(WIDTH, 4 * WIDTH)
-        self.contract = nn.Linear(4 * WIDTH, WIDTH)
+        self.projections = Dense(WIDTH, 3 * WIDTH)
+        self.merge = Dense(WIDTH, WIDTH)
+        self.expand = Dense(WIDTH, 4 * WIDTH)
+        self.contract = Dense(4 * WIDTH, WIDTH)
 
     def forward(self, tokens: Tensor) -> Tensor:
         heads = self.projections(self.norm1(tokens)).unflatten(-1, (3, HEADS, -1))
-        attended = F.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
-        tokens = tokens + self.merge(attended.transpose(1, 2).flatten(2))
+        tokens = tokens + self.merge(attention(*heads.unbind(2)))
         return torch.add(tokens, self.contract(F.gelu(self.expand(self.norm2(tokens)))))
 
 

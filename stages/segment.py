@@ -59,7 +59,7 @@ def rough_scene(picture: Picture, models: Models) -> Scene:
 @replayed
 def _understood(image: Tensor, backbone: Backbone, segmenter: Segmenter) -> Scene:
     grid = (image.shape[2] // CELL, image.shape[3] // CELL)
-    with reduced(image.device):
+    with torch.no_grad(), reduced(image.device):
         features = backbone(resize(image, scaled(grid, PATCH)))
     return decode_scene(image, features.float(), segmenter)
 
