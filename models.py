@@ -19,6 +19,7 @@ from .networks.chen import ChenTranslator
 from .networks.clock import CLOCK_FEATURES
 from .networks.distance import DistanceProbe
 from .networks.foreground import ForegroundTranslator
+from .networks.lanterns import LanternFinder
 from .networks.layers import fold_batch_norms
 from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.resnet import resnet18
@@ -108,6 +109,10 @@ class Models:
         return self.network("glass", GlassRefiner)
 
     @property
+    def lanterns(self) -> LanternFinder:
+        return self.network("lanterns", LanternFinder)
+
+    @property
     def foreground(self) -> ForegroundTranslator | ChenTranslator:
         return self._translator("foreground", ForegroundTranslator)
 
@@ -146,6 +151,7 @@ class Models:
             "segmenter",
             "matte",
             "glass",
+            "lanterns",
             "foreground",
             "background",
             "clock",

@@ -21,6 +21,7 @@ from .stages.foreground.translate import translate_foreground
 from .stages.picture import Layer, Picture
 from .stages.poisson_blend import poisson_blend
 from .stages.segment import segment
+from .stages.windows.lanterns import light_lanterns
 from .stages.windows.lights import light_windows
 from .stages.windows.panes import Panes, find_panes
 
@@ -149,8 +150,16 @@ class Shot:
         if not self._lights_windows(look, settings):
             return base  # Without the cost of finding the panes.
         amount = settings.windows * settings.strength
-        controls = (amount, settings.window_share, settings.window_warmth, settings.seed)
-        return light_windows(self.picture, base, self.panes(mask), look, *controls)
+        own_amount, share, warmth = look.windows.tolist()
+        share = share if settings.window_share is None else settings.window_share
+        warmth = warmth if settings.window_warmth is None else settings.window_warmth
+        amount, panes = amount * own_amount, self.panes(mask)
+        if amount * share == 0:
+            return base
+        rooms = light_windows(self.picture, base, panes, amount, share, warmth, settings.seed)
+        # Street lamps are all on by the time that a quarter of the windows are.
+        lamps = amount * settings.lamps * min(1, 4 * share)
+        return light_lanterns(self.picture, rooms, panes.lanterns, self.matte, lamps, warmth)
 
     def render(self, look: Look, settings: Settings) -> Tensor:
         """The result, stored as the photo is, on the models' device."""

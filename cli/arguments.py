@@ -212,6 +212,7 @@ def _train(command: ArgumentParser) -> None:
     add("--batch", type=int, help="for each process (default: as for the shipped weights)")
     add("--seed", type=int, default=0)
     add("--save-every", type=int, default=200, metavar="STEPS", help="a checkpoint and a sheet")
+    add("--marks", type=Path, metavar="FILE", help="for lanterns, a CSV of photo,x,y,radius")
     add = command.add_argument_group(
         "Chen et al.'s translator; the defaults are the paper's"
     ).add_argument

@@ -37,6 +37,7 @@ from ..training.drawn.renders import write_renders
 from ..training.drawn.towers import write_towers
 from ..training.features import FeatureCache
 from ..training.foreground import ForegroundRecipe
+from ..training.lanterns import LanternRecipe, read_marks
 from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.segmenter import SegmenterRecipe
@@ -79,6 +80,9 @@ class _Job:
     def __init__(self, arguments: Namespace, cluster: Cluster) -> None:
         self.folders: list[Path] = arguments.folders
         self.output: Path = arguments.output
+        self.marks: Path | None = arguments.marks
+        if self.marks and arguments.network != "lanterns":
+            raise GloamingError("--marks is for `gloaming train lanterns`.")
         self.cluster = cluster
         self.models = Models.from_folder(arguments.weights, cluster.device)
         self.cache = FeatureCache(self.output / "features")
@@ -95,7 +99,13 @@ class _Job:
                 if not photos_by_time([folder], TIMES):
                     by_time.setdefault("golden", []).extend(photos_in(folder))
             return lambda: BackgroundRecipe(by_time, self.models)
-        labelled = [p for folder in self.folders for p in photos_in(folder) if label_of(p)]
+        photos = [photo for folder in self.folders for photo in photos_in(folder)]
+        if name == "lanterns":
+            marks = read_marks(self.marks, photos) if self.marks else {}
+            self._cache(photos)
+            marked = {photo: marks.get(photo, []) for photo in photos}
+            return lambda: LanternRecipe(marked, self.cache, self.models)
+        labelled = list(filter(label_of, photos))
         if name == "matte":
             return lambda: MatteRecipe(labelled, self.cluster.device)
         if name == "glass":

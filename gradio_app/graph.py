@@ -99,6 +99,7 @@ def build_graph(controls: Controls, preset: str, files: set[str]) -> Graph:
             share=c.share,
             warmth=c.warmth,
             seed=seed,
+            lamps=c.lamps,
             **optional("window_mask"),
         ),
         "save": node("SaveImage", images=["lights", 0], filename_prefix="Gloaming"),

@@ -28,12 +28,9 @@ class Dense(nn.Linear):
 def attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Of tokens [B, N, heads, C], with the heads joined: [B, N, heads C]."""
     if not _convolves_sooner(queries):
-        heads_first = (part.transpose(1, 2) for part in (queries, keys, values))
-        return F.scaled_dot_product_attention(*heads_first).transpose(1, 2).flatten(2)
-    return attention_by_products(queries, keys, values)
+        queries, keys, values = (part.transpose(1, 2) for part in (queries, keys, values))
+        return F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
 
-
-def attention_by_products(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     def attended(head: int) -> Tensor:
         scores = product(queries[:, :, head], keys[0, :, head] * keys.shape[3] ** -0.5)
         return product(torch.softmax(scores, 2, out=scores), values[0, :, head].T)

@@ -140,12 +140,19 @@ class GloamingLoadWeights(Node):
     def INPUT_TYPES(cls) -> dict[str, dict[str, Socket]]:
         files = [SHIPPED, *host.files_in(host.WEIGHTS)]
         names = ("segmenter", "matte", "glass", "foreground", "background", "clock")
-        own = {n: choice(files, f"A file from `gloaming train {n}`.") for n in (*names, "distance")}
+        trained = (*names, "distance", "lanterns")
+        own = {name: choice(files, f"A file from `gloaming train {name}`.") for name in trained}
         reverse = switch("Runs Chen et al.'s translators from dusk to day.")
         vgg = choice(files, "A VGG-19 for Deep Photo Style, in place of the shipped ResNet-18.")
         return {
             "required": {name: own[name] for name in names},
-            "optional": {"distance": own["distance"], "reverse": reverse, VGG: vgg},
+            # A saved workflow lists its values by place, so new inputs go last.
+            "optional": {
+                "distance": own["distance"],
+                "reverse": reverse,
+                VGG: vgg,
+                "lanterns": own["lanterns"],
+            },
         }
 
     @classmethod

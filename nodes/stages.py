@@ -196,7 +196,7 @@ class GloamingBlend(Node):
 
 class GloamingLightWindows(Node):
     """Lights the panes and keeps their frames and bars, each window a little unlike the next,
-    with light spilling on what is near."""
+    with light spilling on what is near. Street lamps and porch lanterns come on too."""
 
     TITLE = "Light Windows"
     REQUIRED = {
@@ -209,7 +209,10 @@ class GloamingLightWindows(Node):
         "seed": sockets.seed("Lights other windows."),
     }
     OPTIONAL = {
-        "window_mask": link("MASK", "Your own windows, in white. All black counts as none.")
+        "window_mask": link("MASK", "Your own windows, in white. All black counts as none."),
+        "lamps": number(
+            1, *LIMITS["lamps"], "Light in street lamps and lanterns. 0 leaves them off."
+        ),
     }
     OUTPUTS = {"image": ("IMAGE", "The picture with its lights on.")}
 
@@ -223,9 +226,11 @@ class GloamingLightWindows(Node):
         warmth: float,
         seed: int,
         window_mask: Tensor | None = None,
+        lamps: float = 1.0,
     ) -> tuple[Tensor]:
         settings = Settings(
             seed=seed,
+            lamps=lamps,
             windows=amount,
             window_share=None if share < 0 else share,
             window_warmth=None if warmth < 0 else warmth,

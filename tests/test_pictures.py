@@ -208,11 +208,24 @@ def test_a_pane_whose_top_is_in_black_shadow_is_lit_whole(models):
 
 
 def test_a_curtain_walls_wide_cells_are_not_hollow():
-    bars = torch.arange(400) % 15 < 3
+    at = torch.arange(400)
+    bars = torch.where(at < 240, at % 8 < 2, at % 24 < 4)  # It is nearer on one side.
     light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
     whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
     glass = with_lattices(everywhere, light, whole, everywhere)
-    assert difference(glass, light > 0.2)[..., 30:-30, 30:-30].max() < 0.1
+    assert difference(glass, light > 0.2)[..., 270:370, 270:370].max() < 0.1
+
+
+def test_reflected_trees_fade_from_a_lit_pane_and_curtains_do_not(models):
+    photo, _, windows, panes = house(1280)
+    leaves = blur(torch.randn(1, 1, *panes.shape), 1)[0, 0].sign().numpy()
+    folds = np.sign(np.sin(np.arange(1280) * 0.8)) + 0 * leaves
+    inner, kept = ndimage.binary_erosion(panes, iterations=6), []
+    for pattern in (leaves, folds):
+        shown = (photo + 16 * (pattern * (panes > 0))[..., None]).clip(0, 255).astype(np.uint8)
+        result = grey(gloaming.transfer(shown, "night", window_mask=windows, window_share=1))
+        kept.append((result * pattern)[inner].mean() - result[inner].mean() * pattern[inner].mean())
+    assert kept[0] < 0.6 * kept[1]
 
 
 def test_a_gables_vent_and_a_front_door_stay_dark(data):

@@ -9,6 +9,7 @@ import torch
 from gloaming import GloamingError
 from gloaming.cli.main import main
 from gloaming.looks.reference import band_means
+from gloaming.options import TRAINING
 from gloaming.training.background import patch_distance
 from gloaming.training.classifiers import fit_logistic
 from gloaming.training.cluster import Cluster
@@ -77,21 +78,14 @@ def photos(tmp_path_factory, china):
 
 
 def test_every_network_trains_and_its_file_renders(photos, tmp_path, small):
-    for name in (
-        "segmenter",
-        "matte",
-        "glass",
-        "foreground",
-        "background",
-        "clock",
-        "distance",
-        "judge",
-    ):
-        assert (
-            main(["train", name, str(photos), "-o", str(tmp_path), "--steps=2", "--batch=2"]) == 0
-        )
-    assert len(list(tmp_path.glob("*.safetensors"))) == 8
-    assert len(list(tmp_path.glob("samples/*.png"))) == 5
+    options = ["-o", str(tmp_path), "--steps=2", "--batch=2"]
+    for name in (*TRAINING, "clock", "distance", "judge"):
+        assert main(["train", name, str(photos), *options]) == 0
+    (marks := tmp_path / "marks.csv").write_text("photo,x,y,radius\nhouse.jpg,320,200,6\n")
+    marked = [str(photos / "day"), *options, "--steps=3", f"--marks={marks}"]
+    assert [main(["train", name, *marked]) for name in ("lanterns", "glass")] == [0, 1]
+    assert len(list(tmp_path.glob("*.safetensors"))) == 9
+    assert len(list(tmp_path.glob("samples/*.png"))) == 7
     assert (
         gloaming.transfer(small, small, weights=tmp_path) != gloaming.transfer(small, small)
     ).any()

@@ -8,14 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def crop_together(layers: Sequence[Tensor], cells: int) -> list[Tensor]:
+def crop_together(layers: Sequence[Tensor], cells: int, mirror: bool = True) -> list[Tensor]:
     """One random square of `cells` of the first layer's pixels from each layer, perhaps mirrored.
 
     The other layers are whole multiples of the first in size. A small picture is padded.
     """
     height, width = layers[0].shape[2:]
     top, left = (random.randint(0, max(0, side - cells)) for side in (height, width))
-    mirror = random.random() < 0.5
+    mirror = mirror and random.random() < 0.5
     crops = []
     for layer in layers:
         k = layer.shape[2] // height

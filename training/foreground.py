@@ -174,7 +174,9 @@ def _window_light(scene: Scene, models: Models) -> Tensor:
     """What the windows stage screens over a scene."""
     picture = Picture(scene.image[0].permute(1, 2, 0), scene.image.device)
     panes = find_panes(picture, scene, models)
-    layer = light_windows(picture, lambda _, photo: photo * 0, panes, preset("blue"))
+    layer = light_windows(
+        picture, lambda _, photo: photo * 0, panes, *preset("blue").windows.tolist()
+    )
     return picture.render(layer).permute(2, 0, 1)[None]
 
 

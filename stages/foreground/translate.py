@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...errors import GloamingError
 from ...imaging.colour import GAMMA
-from ...imaging.filters import blur, spread_within_edges
+from ...imaging.filters import blur, fill, smoothstep, spread_within_edges
 from ...imaging.noise import drawn, smooth_noise
 from ...imaging.resize import resize, size_of
 from ...looks.look import Look
@@ -15,6 +15,7 @@ from ...models import Models
 from ...networks.chen import ChenTranslator
 from ...networks.distance import DistanceProbe
 from ...networks.foreground import ForegroundTranslator
+from ...networks.segmenter import SceneClass
 from ...runtime.graphs import replayed
 from ..background import mirrored_sky, translate_background
 from ..chen import translate_branch
@@ -69,7 +70,17 @@ def _relit(
     fields = light_fields(network, surfaces, conditions, noise)
     # A plain wall shows every ripple in the light, so there the pools are spread wide.
     guide = resize(surfaces.albedo, size_of(fields))
-    fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
+    fields = blur(spread_within_edges(_past_windows(fields, scene), guide, reach=8, edge=0.04), 0.6)
     fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
     relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
     return with_shore_light(relit, scene, 1 - conditions[0, 0])
+
+
+def _past_windows(fields: Tensor, scene: Scene) -> Tensor:
+    """The network dims a wall to set off its windows, which leaves a dark ring round each."""
+    windows, built = (
+        resize(part, size_of(fields)) for part in (scene.windows, scene.share(SceneClass.BUILDING))
+    )
+    ring = smoothstep(blur(windows, 3), 0.01, 0.1)
+    beyond = fill(fields, (1.02 - ring) * (built + 0.02) / 1.05)
+    return fields.lerp(beyond, ring * built)

@@ -18,6 +18,7 @@ from ..segment import Scene
 
 Box = tuple[EllipsisType, slice, slice]
 
+_MARGIN = 48  # With less, the refiner sees the border of its box, and a GPU finds other panes.
 _LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
@@ -76,7 +77,9 @@ def _box_around(allowed: Tensor) -> Box:
     if is_queued(allowed):
         return ..., slice(0, None), slice(0, None)
     used = ((allowed[0, 0].amax(axis) > 0).nonzero().flatten().tolist() or [0] for axis in (1, 0))
-    tall, wide = (slice(max(0, at[0] // 8 * 16 - 16), at[-1] // 8 * 16 + 32) for at in used)
+    tall, wide = (
+        slice(max(0, at[0] // 8 * 16 - _MARGIN), at[-1] // 8 * 16 + 16 + _MARGIN) for at in used
+    )
     return ..., tall, wide
 
 

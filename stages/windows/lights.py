@@ -8,42 +8,35 @@ from ...imaging.enlarge import Picked, enlarge_rows, sample_at
 from ...imaging.filters import blur, smoothstep
 from ...imaging.noise import drawn, white_noise
 from ...imaging.resize import size_of
-from ...looks.look import Look
-from ...runtime.graphs import constant, replayed
+from ...runtime.graphs import replayed
 from ..picture import Layer, Picture
 from ..water import streaks
+from .bulbs import bulb, exposed
 from .interiors import Noise, interiors, noise_shapes
 from .panes import Panes, quartered
 
 _ROOMS = 4  # The purpose of the seed.
-# How fast each channel saturates under a lamp of warmth 0 and 1.
-_WHITE, _AMBER = (1.9, 1.9, 1.8), (2.7, 1.15, 0.33)
 
 
 def light_windows(
     picture: Picture,
     base: Layer,
     panes: Panes,
-    look: Look,
-    amount: float = 1.0,
-    share: float | None = None,
-    warmth: float | None = None,
+    amount: float,
+    share: float,
+    warmth: float,
     seed: int = 0,
 ) -> Layer:
-    """Add light to `base`. `amount` scales the look's; `share` and `warmth` replace the look's."""
-    own_amount, own_share, own_warmth = look.windows.tolist()
-    share, warmth = own_share if share is None else share, own_warmth if warmth is None else warmth
-    if amount * own_amount * share == 0:
-        return base
+    """Add light to `base`, in that `share` of the rooms."""
     device, size = picture.device, picture.size
     places = drawn(white_noise, seed, _ROOMS, device, ((1, 3, 23, 29), (1, 3, 140, 90)))
     furnishing = drawn(white_noise, seed, _ROOMS, device, noise_shapes(panes))
-    controls = torch.tensor([amount * own_amount, share, warmth]).to(device)
+    controls = torch.tensor([amount, share, warmth]).to(device)
     maps, lamps, spill, colour = _lights(panes, controls, places, furnishing)
     rooms = panes.rooms
     # A large dark pane shows trees and streets by day, which a lit room outshines.
     near = smoothstep(panes.extents.amin(0), 6, 22)
-    toes = 0.04 + 0.14 * near
+    toes = 0.04 + near * (0.14 + 0.6 * panes.leafiness)
     levels = panes.levels + toes
     rows_in, columns_in = (
         ((torch.arange(full, device=device) + 0.5) * (small / full)).long().clamp(max=small - 1)
@@ -73,7 +66,7 @@ def light_windows(
             0.2, 1.9
         )
         level_there = level * shapes.log_().mul_(1.1).exp_()  # A power, but vectorised.
-        inside = _exposed(lamps.index_select(0, room).T[:, None] * level_there)
+        inside = exposed(lamps.index_select(0, room).T[:, None] * level_there)
         outside = lights.of(result)
         # Bars and the frame's inner edge have the room's light on them, and not the sky's.
         warmed = near.index_select(0, room) * (1.2 * level).clamp_(max=0.75)
@@ -94,22 +87,12 @@ def _lights(
     power, lamps = _switch_on(panes, share, warmth, places)
     glow = interiors(panes, power * amount, furnishing)
     spill = _spill(glow * _glass_at(panes.glass, panes.light), panes)
-    colour = _exposed(0.55 * _lamp(warmth)).view(3, 1, 1)
+    colour = exposed(0.55 * bulb(warmth)).view(3, 1, 1)
     return torch.cat([panes.glass, glow], 1), lamps, spill, colour
 
 
 def _glass_at(lines: Tensor, light: Tensor) -> Tensor:
     return smoothstep(lines[:, :1] * light + lines[:, 1:], 0.1, 0.9)
-
-
-def _lamp(warmth: Tensor) -> Tensor:
-    white, amber = (constant(colour, warmth.device) for colour in (_WHITE, _AMBER))
-    return white.lerp(amber, warmth.clamp(0, 1)[:, None] ** 0.4)
-
-
-def _exposed(light: Tensor) -> Tensor:
-    """Saturate as film does: a dim room is orange, and a bright one pale."""
-    return 1 - (-light).exp()
 
 
 def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
@@ -122,7 +105,7 @@ def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tup
     prominence = smoothstep(radius, 6, 18)
     on = smoothstep(share * panes.chance * 1.06 - order * (1 - 0.22 * prominence), 0, 0.06)
     power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.5 * strength, prominence)
-    lamps = _lamp(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
+    lamps = bulb(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
     reflected = panes.originals != torch.arange(len(power), device=power.device)
     return power[panes.originals] * (1 - 0.55 * reflected), lamps[panes.originals]
 

@@ -6,17 +6,19 @@ import torch
 from torch import Tensor
 
 from ...imaging.enlarge import sample_at
-from ...imaging.filters import blur, dilate, smoothstep
+from ...imaging.filters import blur, dilate, erode, smoothstep
 from ...imaging.parts import Groups, Parts
 from ...imaging.resize import resize, size_of
 from ...models import Models
 from ...networks.distance import DistanceProbe
+from ...networks.lanterns import LanternFinder
 from ...networks.refiners import GlassRefiner
 from ...runtime.graphs import replayed
 from ..picture import Picture
 from ..segment import Scene
 from ..water import Water, water_in, with_reflections
 from .glass import find_glass
+from .lanterns import find_lanterns
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
 
@@ -33,19 +35,26 @@ class Panes:
     extents: Tensor  # [2, N]: half the width and height.
     slopes: Tensor  # [N]: how far the sill falls for each pixel across.
     levels: Tensor  # [N]: the glass's mean luminance by day.
+    leafiness: Tensor  # [N]: how much of that is trees in reflection, from 0 to 1.
     chance: Tensor  # [N]: how likely to be lit, against an ordinary window.
     originals: Tensor  # [N]: the room that it is a reflection of, or else its own number.
+    lanterns: Tensor  # As `find_lanterns` gives them.
 
 
 def find_panes(picture: Picture, scene: Scene, models: Models, mask: Tensor | None = None) -> Panes:
     """A `mask` (pixels of any size) replaces the scene's windows, and no other glass is lit."""
     small = None if mask is None else picture.at_working_size(mask)
-    return _panes(picture.detail, scene, small, models.glass, models.distance)
+    return _panes(picture.detail, scene, small, models.glass, models.distance, models.lanterns)
 
 
 @replayed
 def _panes(
-    detail: Tensor, scene: Scene, mask: Tensor | None, refiner: GlassRefiner, probe: DistanceProbe
+    detail: Tensor,
+    scene: Scene,
+    mask: Tensor | None,
+    refiner: GlassRefiner,
+    probe: DistanceProbe,
+    finder: LanternFinder,
 ) -> Panes:
     water = water_in(scene)
     scene = replace(scene, windows=with_reflections(scene.windows, water))
@@ -71,10 +80,23 @@ def _panes(
     numbers[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
     lines[box] = _by_luminance(glass, light)
     levels = rooms.means(panes.inside(light))
+    leafiness = _leafiness(light, glass, panes, rooms)
     originals = _originals(numbers, centres, water, keep_lone=mask is not None)
-    return Panes(
-        numbers, lines, whole_light, water, centres, extents, slopes, levels, chance, originals
+    lanterns = find_lanterns(scene, finder) if mask is None else light.new_zeros(0, 5)
+    of_rooms = (centres, extents, slopes, levels, leafiness, chance, originals)
+    return Panes(numbers, lines, whole_light, water, *of_rooms, lanterns)
+
+
+def _leafiness(light: Tensor, glass: Tensor, panes: Parts, rooms: Groups) -> Tensor:
+    """The folds of curtains and the slats of blinds run one way, and leaves every way."""
+    here, core = panes.inside(light) + 0.18, panes.inside(erode(glass > 0.5, 2))
+    across, down = (
+        ((panes.inside(light.roll(1, axis)) + 0.18) / here).log_().clamp_(-0.1, 0.1) * core
+        for axis in (3, 2)
     )
+    wide, skew, tall = rooms.means(torch.stack([across * across, across * down, down * down]))
+    least = (wide + tall) / 2 - torch.hypot((wide - tall) / 2, skew)
+    return smoothstep(least, 0.02**2, 0.045**2)
 
 
 def _originals(rooms: Tensor, centres: Tensor, water: Water, keep_lone: bool) -> Tensor:

@@ -1,0 +1,86 @@
+"""The photo's own street lamps and porch lanterns, found and switched on."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...imaging.colour import luminance
+from ...imaging.enlarge import sample_at
+from ...imaging.filters import blur, dilate, erode, smoothstep
+from ...imaging.pixels import to_image
+from ...imaging.resize import resize, size_of
+from ...networks.lanterns import LanternFinder
+from ..picture import Layer, Picture
+from ..segment import Scene
+from .bulbs import bulb, exposed
+
+_MOST = 24
+_REACH = 11  # Of a lantern's light, in radii of its glass.
+
+
+def find_lanterns(scene: Scene, finder: LanternFinder) -> Tensor:
+    """Rows of across, down and radius, as shares of the frame; the glass's luminance; and power."""
+    logits, log_radii, probed = finder(scene.image, scene.features)
+    heat, (height, width) = logits.sigmoid().contiguous(), size_of(logits)
+    smooth = blur(heat, 0.7)
+    sure = (dilate(heat, 1) * dilate(resize(probed.sigmoid(), (height, width)), 2)).sqrt()
+    peak, places = (sure * (smooth == dilate(smooth, 2))).flatten().topk(_MOST)
+    # The centre of the heat round a peak is finer than its cell.
+    rows, columns = (torch.arange(side, device=heat.device) for side in (height, width))
+    weighted = [heat.square() * part for part in (1, columns, rows[:, None], log_radii)]
+    total, *sums = F.avg_pool2d(torch.cat(weighted, 1), 5, 1, 2)[0].flatten(1)[:, places]
+    column, row, log_radius = (part / total.clamp_min(1e-20) for part in sums)
+    across, down = (column + 0.5) / width, (row + 0.5) / height
+    radius = log_radius.exp() / scene.image.shape[3]
+    # What the matte took for sky, such as the moon, is gone from the picture.
+    maps = torch.cat([blur(luminance(scene.image), 1.2), erode(scene.sky, 3)], 1)
+    level, sky = sample_at(maps, (height, width), row, column)[0, :, 0]
+    # Of two peaks in one lantern, the lesser goes.
+    apart = torch.hypot(column[:, None] - column, row[:, None] - row) / width
+    alone = ~(apart < 1.3 * radius).tril(-1).any(1)
+    power = smoothstep(peak, 0.28, 0.38) * (alone & (sky < 0.5))
+    return torch.stack([across, down, radius, level, power], 1)
+
+
+def light_lanterns(
+    picture: Picture, base: Layer, lanterns: Tensor, matte: Tensor, amount: float, warmth: float
+) -> Layer:
+    """Add their light to `base`: glowing glass, a halo, and a pool on what is not sky."""
+    (height, width), device = picture.size, picture.device
+    lit = [row for row in lanterns.tolist() if row[4] * amount > 0]
+    colour = bulb(torch.tensor([warmth]).to(device)).view(3, 1, 1)
+
+    def layer(rows: slice, photo: Tensor) -> Tensor:
+        result = base(rows, photo)
+        for across, down, share, level, power in lit:
+            x, y, radius = across * width - 0.5, down * height - 0.5, share * width
+            reach = _REACH * radius
+            top, bottom = max(rows.start, int(y - reach)), min(rows.stop, int(y + reach) + 1)
+            left, right = max(0, int(x - reach)), min(width, int(x + reach) + 1)
+            if top < bottom:
+                sideways = (torch.arange(left, right, device=device) - x) / radius
+                below = (torch.arange(top, bottom, device=device)[:, None] - y) / radius
+                box = (..., slice(top - rows.start, bottom - rows.start), slice(left, right))
+                solid = 1 - to_image(matte[top:bottom, left:right], device)
+                light = _light_around(sideways, below, photo[box], solid, level)
+                result[box] = result[box].lerp(
+                    light.new_ones(()), exposed(light * (colour * power * amount))
+                )
+        return result
+
+    return layer if lit else base
+
+
+def _light_around(
+    sideways: Tensor, below: Tensor, photo: Tensor, solid: Tensor, level: float
+) -> Tensor:
+    squared = sideways.square() + 0.8 * below.square()
+    # Its bars and cap are darker than its glass by day, and stay dark.
+    clear = smoothstep((luminance(photo) + 0.03) / (level + 0.03), 0.45, 0.9)
+    inside = smoothstep(squared, 1.3, 0.3)
+    glass = (0.75 * inside + 2.6 * (-5 * squared).exp()) * (0.15 + 0.85 * clear)
+    fade = (1 - (sideways.square() + below.square()) / _REACH**2).clamp_min_(0).square_()
+    halo = 0.16 / (1 + 0.9 * squared)
+    # The cap throws most of the light down.
+    pool = (0.26 + 0.14 * below.tanh()) / (1 + 0.1 * squared) * smoothstep(squared, 0.5, 4)
+    return glass + fade * torch.addcmul(halo, photo, pool * solid)
