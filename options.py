@@ -17,7 +17,7 @@ PRESETS = (
 # Each network's steps and batch, as the shipped weights had them.
 TRAINING = {
     "segmenter": (20000, 8),
-    "matte": (40000, 8),
+    "matte": (9000, 8),
     "glass": (35000, 8),
     "lanterns": (10000, 16),
     "foreground": (1500, 4),
