@@ -83,4 +83,4 @@ def _past_windows(fields: Tensor, scene: Scene) -> Tensor:
     )
     ring = smoothstep(blur(windows, 3), 0.01, 0.1)
     beyond = fill(fields, (1.02 - ring) * (built + 0.02) / 1.05)
-    return fields.lerp(beyond, ring * built * (1 - windows))
+    return fields.lerp(beyond, ring * built * smoothstep(windows, 0.5, 0.05))

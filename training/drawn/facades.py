@@ -13,8 +13,8 @@ from torch import Tensor
 from ...files.labels import has_all_windows, label_of, read_label
 from ...files.photo import CPU
 from ...files.reading import read_photo
-from ...imaging.colour import luminance
-from ...imaging.filters import blur, erode
+from ...imaging.colour import luminance, rgb
+from ...imaging.filters import blur, dilate, erode
 from ...imaging.noise import smooth_noise
 from ...imaging.pixels import to_image, to_pixels
 from ...imaging.resize import resize
@@ -32,6 +32,7 @@ _FITTINGS: dict[Callable[[Wall], None], float] = {
     lookalikes.garage: 6,
     lookalikes.door: 7,
     lookalikes.vent: 9,
+    lookalikes.shutters: 6,
     lookalikes.parapet: 3,
     lookalikes.dish: 2,
     lambda _: None: 4,
@@ -50,8 +51,9 @@ def _rough(openings: Tensor, size: float) -> Tensor:
     doubt = smooth_noise(SQUARE, random.randint(2, 8)) * random.uniform(0, 2)
     logits = random.uniform(5, 9) * (rough - 0.5) + doubt + random.uniform(-2.2, 1)
     rough = logits.sigmoid()
-    if chance(0.25):  # Part of a window is all but missed.
-        rough = rough * (1 - 0.9 * (3 * smooth_noise(SQUARE, random.randint(3, 6)) - 2).sigmoid())
+    if chance(0.4):  # Part of a window is all but missed.
+        missed = (3 * smooth_noise(SQUARE, random.randint(2, 6)) - 1.5).sigmoid()
+        rough = rough * (1 - random.uniform(0.8, 1) * missed)
     if chance(0.25):  # A false alarm, most likely beside a window.
         alarm = 2 * smooth_noise(SQUARE, random.randint(3, 6)) + 4 * blur(openings, 10) - 3.5
         rough = torch.maximum(rough, alarm.sigmoid() * random.uniform(0.5, 1))
@@ -69,25 +71,30 @@ def drawn_facade(swatches: Swatches, things: Sequence[Tensor] = ()) -> list[Tens
     if chance(0.4):  # Trees or roofs, with edges as hard as any frame's.
         shapes = silhouettes.foliage() if chance(0.5) else silhouettes.building()[0]
         mirrored = mirrored * (1 + shapes * random.choice([-0.9, -0.7, -0.5, 0.6]))
+    if chance(0.1):  # Ceiling lights that are on by day.
+        spots = (smooth_noise(SQUARE, random.randint(15, 45)) - 2).mul(12).sigmoid()
+        mirrored = mirrored.lerp(paint(0.8, 1) * rgb((1.0, 0.85, 0.65), spots), spots)
     image = stained.lerp(mirrored, glass)
     rough = _rough(openings, wall.size / FINE)
     if chance(0.3):  # A hard shadow, which darkens a wall without making it glass.
         shadow = blur(silhouettes.building()[0].flip(2), 0.7)
         image = image * (1 - shadow * (1 - 0.6 * glass) * random.uniform(0.2, 0.65))
-    if chance(0.45):
+    if chance(0.5):
         kind = random.random()
         if things and kind < 0.25:
             colour, cover = _placed(random.choice(things))
-        elif kind < 0.55:
+        elif kind < 0.62:
             colour, cover = plants(swatches)
-        elif kind < 0.85:
+        elif kind < 0.88:
             colour, cover = paint(0, 1).expand_as(image), silhouettes.thin_things()
         else:
             colour, cover = texture(swatches.walls), silhouettes.building()[0]
         image, glass = image.lerp(colour, cover), glass * (1 - cover)
-        rough = rough * (1 - blur(cover, 5) * random.uniform(0.4, 1))
-    if chance(0.1):  # A tower's shaded side.
-        image = image * random.uniform(0.2, 0.5)
+        # A segmenter sees no window through a plant or a chair, though much of one may show.
+        hidden = dilate(cover, random.randint(1, 5)) if chance(0.5) else cover
+        rough = rough * (1 - blur(hidden, 5) * min(1, random.uniform(0.4, 1.4)))
+    if chance(0.14):  # A tower's shaded side.
+        image = image * random.uniform(0.15, 0.5) + paint(0, 0.1, 0.015)
     softness = log_uniform(0.3, 1.3)
     image = blur(image * (0.08 * smooth_noise(SQUARE, 3)).exp(), softness)
     glass = blur(glass, softness / 2)

@@ -48,6 +48,24 @@ def vent(wall: Wall) -> None:
     wall.mark(inset(box, -random.uniform(0, 0.2) * wall.size))
 
 
+def shutters(wall: Wall) -> None:
+    """Closed over a window: leaves side by side, each with slats in a panel or two."""
+    wall.size = height = FINE * log_uniform(30, 170)
+    width = height * random.uniform(0.4, 0.75)
+    left, top = random.uniform(-0.9, -0.1) * width, -random.uniform(0.1, 0.5) * min(height, CANVAS)
+    box = (left, top, left + width, top + height)
+    paint = random.choice([random_colour(0.6, 0.95, 0.03), random_colour(0.2, 0.7, 0.3)])
+    wall.fill(inset(box, -random.uniform(0.01, 0.05) * width), shade(wall.paint, 0.6))
+    wall.fill(box, shade(paint, random.uniform(0.4, 0.85)))
+    slatted, dark = random.choice([0.3, 1, 1]), shade(paint, random.uniform(0.3, 0.8))
+    pitch = max(2.5 * FINE, height / random.uniform(18, 40))
+    for x0, x1 in cuts(left, left + width, random.choice([2, 2, 4])):
+        wall.fill((x0 + 1, top, x1 - 1, top + height), paint)
+        for y0, y1 in cuts(top, top + slatted * height, 1 if slatted < 1 else 2):
+            wall.stripes(inset((x0, y0, x1, y1), 0.2 * (x1 - x0)), pitch, dark)
+    wall.mark(box)
+
+
 def parapet(wall: Wall) -> None:
     """A roof terrace's glass balustrade, with sky behind it and no room."""
     wall.size = height = FINE * log_uniform(18, 70)

@@ -72,7 +72,7 @@ def building() -> tuple[Tensor, Tensor, Tensor]:
 
 
 def foliage() -> Tensor:
-    return _drawn(random.choice([_leaves, _leaves, _leaves, _fronds, _branches]))
+    return _drawn(random.choice([_leaves, _leaves, _leaves, _fronds, _branches, _spikes]))
 
 
 def _leaves(pen: Pen) -> None:
@@ -106,6 +106,15 @@ def _fronds(pen: Pen) -> None:
                     [at, _toward(at, angle + side * random.gauss(0.8, 0.1), leaflet)], 255, width
                 )
             at, angle = ahead, angle + bend
+
+
+def _spikes(pen: Pen) -> None:
+    """A yucca or a fan palm."""
+    crown, reach = _point(), random.uniform(120, 380)
+    for _ in range(random.randint(25, 120)):
+        angle, length = random.uniform(0, math.tau), reach * random.uniform(0.6, 1)
+        waist = [_toward(crown, angle + side * 0.035, length / 3) for side in (-1, 1)]
+        pen.polygon([crown, waist[0], _toward(crown, angle, length), waist[1]], 255)
 
 
 def _branches(pen: Pen) -> None:
