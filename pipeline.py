@@ -139,23 +139,23 @@ class Shot:
             self.scene, look, self.models, settings.sky, settings.seed, *placing
         )
 
-    def _lights_windows(self, look: Look, settings: Settings) -> bool:
-        # Chen et al.'s foreground has drawn whatever lights it means to.
-        none_lit = look.windows[1] == 0 or "foreground" in self.models.chen
-        amount = settings.windows * settings.strength
-        return amount > 0 and not (settings.window_share is None and none_lit)
+    def _window_light(self, look: Look, settings: Settings) -> tuple[float, float, float] | None:
+        """The amount, share lit and warmth, or None where no window is lit."""
+        amount, share, warmth = look.windows.tolist()
+        if settings.window_share is not None:
+            share = settings.window_share
+        elif "foreground" in self.models.chen:  # It has drawn whatever lights it means to.
+            return None
+        amount *= settings.windows * settings.strength
+        warmth = warmth if settings.window_warmth is None else settings.window_warmth
+        return (amount, share, warmth) if amount * share else None
 
     def lit(self, base: Layer, look: Look, settings: Settings, mask: Tensor | None = None) -> Layer:
         """`base` with its windows lit: those of `mask`, if one is given."""
-        if not self._lights_windows(look, settings):
+        light = self._window_light(look, settings)
+        if light is None:
             return base  # Without the cost of finding the panes.
-        amount = settings.windows * settings.strength
-        own_amount, share, warmth = look.windows.tolist()
-        share = share if settings.window_share is None else settings.window_share
-        warmth = warmth if settings.window_warmth is None else settings.window_warmth
-        amount, panes = amount * own_amount, self.panes(mask)
-        if amount * share == 0:
-            return base
+        (amount, share, warmth), panes = light, self.panes(mask)
         rooms = light_windows(self.picture, base, panes, amount, share, warmth, settings.seed)
         # Street lamps are all on by the time that a quarter of the windows are.
         lamps = amount * settings.lamps * min(1, 4 * share)
@@ -165,7 +165,7 @@ class Shot:
         """The result, stored as the photo is, on the models' device."""
         if settings.strength == 0:
             return self.picture.pixels.clone()
-        lights = self._lights_windows(look, settings)
+        lights = self._window_light(look, settings)
         with meanwhile(lambda: lights and self.panes(), self.picture.device):
             sky = self.background(look, settings)
             foreground = self.foreground(look, settings, sky)

@@ -216,7 +216,7 @@ def test_a_curtain_walls_wide_cells_are_not_hollow():
     assert difference(glass, light > 0.2)[..., 270:370, 270:370].max() < 0.1
 
 
-def test_reflected_trees_fade_from_a_lit_pane_and_curtains_do_not(models):
+def test_reflected_trees_fade_from_a_lit_pane_and_curtains_do_not():
     photo, _, windows, panes = house(1280)
     leaves = blur(torch.randn(1, 1, *panes.shape), 1)[0, 0].sign().numpy()
     folds = np.sign(np.sin(np.arange(1280) * 0.8)) + 0 * leaves
