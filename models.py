@@ -106,7 +106,7 @@ class Models:
 
     @property
     def glass(self) -> GlassRefiner:
-        return self.network("glass", GlassRefiner)
+        return self.sized_network("glass", GlassRefiner.sized_for)
 
     @property
     def lanterns(self) -> LanternFinder:

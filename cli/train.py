@@ -41,7 +41,11 @@ from ..training.lanterns import LanternRecipe, read_marks
 from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.segmenter import SegmenterRecipe
+from ..training.traced.crops import TracedHouse
+from ..training.traced.photos import write_houses
 from .common import given_for
+
+_MOST_HOUSES = 2700
 
 
 def run(arguments: Namespace) -> int:
@@ -100,16 +104,20 @@ class _Job:
                     by_time.setdefault("golden", []).extend(photos_in(folder))
             return lambda: BackgroundRecipe(by_time, self.models)
         photos = [photo for folder in self.folders for photo in photos_in(folder)]
+        labelled = list(filter(label_of, photos))
         if name == "lanterns":
             marks = read_marks(self.marks, photos) if self.marks else {}
             self._cache(photos)
-            marked = {photo: marks.get(photo, []) for photo in photos}
-            return lambda: LanternRecipe(marked, self.cache, self.models)
-        labelled = list(filter(label_of, photos))
+            marked, houses = {photo: marks.get(photo, []) for photo in photos}, self._houses(photos)
+            return lambda: LanternRecipe(marked, houses, self.cache, self.models)
         if name == "matte":
             return lambda: MatteRecipe(labelled, self.cluster.device)
+        if not labelled:
+            raise GloamingError("No photo has a label: put NAME.png beside each NAME.jpg.")
+        houses = self._houses(photos)
         if name == "glass":
-            return lambda: GlassRecipe(labelled, self.cluster.device)
+            traced = [TracedHouse.read(house, self._scene(house).windows.cpu()) for house in houses]
+            return lambda: GlassRecipe(labelled, traced, self.cluster.device)
         facades = list(filter(has_all_windows, labelled))
         count = len(labelled) // 18
         # Under torchrun, each process writes the same files, whole.
@@ -118,7 +126,7 @@ class _Job:
         self._cache(labelled)
         # Labelled facades are seen from afar, and users' houses from close by.
         close = FeatureCache(self.output / "features-close", zoom=2)
-        sets = {self.cache: labelled, close: facades}
+        sets = {self.cache: labelled + houses, close: facades}
         close.fill(facades, self.models.backbone, self.cluster)
         return lambda: SegmenterRecipe(sets, self.cluster.device)
 
@@ -151,6 +159,12 @@ class _Job:
         if self.cluster.rank == 0:
             write_tensors(path, name, fit_classifier(photos, describe).state_dict())
         return path
+
+    def _houses(self, photos: Sequence[Path]) -> list[Path]:
+        count = min(3 * len(photos) // 4 + 1, _MOST_HOUSES)
+        houses = write_houses(self.output / "houses", photos, count, self.cluster)
+        self._cache(houses)
+        return houses
 
     def _scene(self, photo: Path) -> Scene:
         pixels, features = (t.to(self.models.device) for t in self.cache.load(photo, CELL))

@@ -1,6 +1,6 @@
 """The refiners: from the segmenter's rough masks to true opacity, wire by wire and bar by bar."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
@@ -57,8 +57,12 @@ class MatteRefiner(Refiner):
 
 
 class GlassRefiner(Refiner):
-    def __init__(self) -> None:
-        super().__init__(5, (16, 24, 40, 64))
+    def __init__(self, widths: Sequence[int] = (16, 32, 64, 96)) -> None:
+        super().__init__(5, widths)
+
+    @classmethod
+    def sized_for(cls, state: Mapping[str, Tensor]) -> "GlassRefiner":
+        return cls([len(state[f"down.{level}.0.weight"]) for level in range(4)])
 
     def forward(self, image: Tensor, rough: Tensor) -> Tensor:
         """Logits of the share of each pixel that is glass, and not frame, bar, wall or leaf."""

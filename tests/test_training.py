@@ -9,6 +9,7 @@ import torch
 from gloaming import GloamingError
 from gloaming.cli.main import main
 from gloaming.looks.reference import band_means
+from gloaming.networks.refiners import GlassRefiner
 from gloaming.options import TRAINING
 from gloaming.training.background import patch_distance
 from gloaming.training.classifiers import fit_logistic
@@ -156,3 +157,14 @@ def test_patch_distance_sees_texture_and_not_its_place():
     )
     assert patch_distance(first, first, seen) == 0
     assert patch_distance(first, second, seen) < 0.25 * patch_distance(first, second * 0, seen)
+
+
+def test_a_narrower_glass_refiner_resumes_and_renders(photos, tmp_path, monkeypatch, small):
+    command = ["train", "glass", str(photos / "day"), "-o", str(tmp_path), "--batch=2"]
+    with monkeypatch.context() as narrow:
+        narrow.setattr(GlassRefiner.__init__, "__defaults__", ((16, 24, 40, 64),))
+        assert main([*command, "--steps=1"]) == 0
+    assert main([*command, "--steps=2"]) == 0
+    assert torch.load(tmp_path / "glass.checkpoint")["step"] == 2
+    assert len(load_file(tmp_path / "glass.safetensors")["down.3.0.weight"]) == 64
+    assert gloaming.transfer(small, small, weights=tmp_path).shape == small.shape

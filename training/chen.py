@@ -106,7 +106,7 @@ class ChenRecipe(Recipe):
         for _ in range(1000):
             (crop,) = crop_together([random.choice(photos)], self.setup.size)
             if crop.std((2, 3)).max() > 2:
-                return crop
+                return crop.flip(3) if random.random() < 0.5 else crop
         raise GloamingError(f"The photos' {self.name}s are all flat, with nothing to learn from.")
 
     def _draw(self, count: int) -> tuple[list[Tensor], list[Tensor]]:

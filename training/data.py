@@ -8,14 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def crop_together(layers: Sequence[Tensor], cells: int, mirror: bool = True) -> list[Tensor]:
-    """One random square of `cells` of the first layer's pixels from each layer, perhaps mirrored.
+def crop_together(layers: Sequence[Tensor], cells: int) -> list[Tensor]:
+    """One random square of `cells` of the first layer's pixels from each layer.
 
-    The other layers are whole multiples of the first in size. A small picture is padded.
+    The other layers are whole multiples of the first in size. A small picture is padded. It is
+    never mirrored, since a token would still say where in itself each edge was before.
     """
     height, width = layers[0].shape[2:]
     top, left = (random.randint(0, max(0, side - cells)) for side in (height, width))
-    mirror = mirror and random.random() < 0.5
     crops = []
     for layer in layers:
         k = layer.shape[2] // height
@@ -23,7 +23,7 @@ def crop_together(layers: Sequence[Tensor], cells: int, mirror: bool = True) -> 
         if min(height, width) < cells:
             lacking = (0, cells * k - crop.shape[3], 0, cells * k - crop.shape[2])
             crop = F.pad(crop, lacking, mode="replicate")
-        crops.append(crop.flip(3) if mirror else crop)
+        crops.append(crop)
     return crops
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+from scipy import ndimage
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ from ..errors import GloamingError
 from ..files.photo import CPU
 from ..files.reading import read_photo
 from ..imaging.colour import luminance
-from ..imaging.filters import blur
+from ..imaging.filters import blur, dilate
 from ..imaging.pixels import to_image
 from ..imaging.resize import Size, resize, size_of
 from ..models import Models
@@ -28,12 +29,13 @@ from .drawn.sconces import with_sconce
 from .drawn.silhouettes import log_uniform
 from .features import FeatureCache
 from .loop import Losses, Recipe
+from .traced.photos import read_truth
 
 Mark = tuple[float, float, float]  # Across, down and radius, in pixels. Radius 0 is no lamp.
 
 _TOKENS = 12
 _SIDE = _TOKENS * CELL
-_LAMP_VIEWS, _LOOKALIKE_VIEWS = 12, 2
+_REAL_LAMP_VIEWS, _OTHER_VIEWS = 12, 2
 
 
 def read_marks(path: Path, photos: Sequence[Path]) -> dict[Path, list[Mark]]:
@@ -55,6 +57,20 @@ def read_marks(path: Path, photos: Sequence[Path]) -> dict[Path, list[Mark]]:
             raise GloamingError(f"{path} lists {name!r}, which is {fault}.")
         marks[by_name[name]].append(mark)
     return marks
+
+
+def traced_marks(house: Path) -> list[Mark]:
+    glass = (dilate(read_truth(house)[:, 1:], 1)[0, 0] > 0.5).numpy()  # Across its bars.
+    boxes = ndimage.find_objects(ndimage.label(glass)[0])
+    return [
+        (
+            (wide.start + wide.stop) / 2,
+            (tall.start + tall.stop) / 2,
+            (wide.stop - wide.start) / 2 - 1,
+        )
+        for tall, wide in boxes
+        if min(tall.stop - tall.start, wide.stop - wide.start) > 5
+    ]
 
 
 def _target(marks: Sequence[Mark], size: Size, zoom: float, left: int = 0, top: int = 0) -> Tensor:
@@ -100,14 +116,19 @@ class LanternRecipe(Recipe):
     name = "lanterns"
 
     def __init__(
-        self, marked: Mapping[Path, Sequence[Mark]], cache: FeatureCache, models: Models
+        self,
+        marked: Mapping[Path, Sequence[Mark]],
+        houses: Sequence[Path],
+        cache: FeatureCache,
+        models: Models,
     ) -> None:
         self.device = models.device
         self.network = LanternFinder().to(self.device)
         self.optimisers = [torch.optim.AdamW(self.network.parameters(), 3e-3, weight_decay=0.1)]
         self.views: list[list[Tensor]] = []
         self.wholes: list[list[Tensor]] = []
-        for photo, marks in tqdm(marked.items(), "views"):
+        traced = {house: traced_marks(house) for house in houses}
+        for photo, marks in tqdm({**marked, **traced}.items(), "views"):
             image, (small, features) = (
                 to_image(read_photo(photo).pixels, CPU),
                 cache.load(photo, CELL),
@@ -115,9 +136,9 @@ class LanternRecipe(Recipe):
             zoom = small.shape[3] / image.shape[3]
             self.wholes.append([features, small, _target(marks, size_of(small), zoom)])
             for mark in marks:
-                for _ in range(_LAMP_VIEWS if mark[2] else _LOOKALIKE_VIEWS):
+                for _ in range(_REAL_LAMP_VIEWS if mark[2] and photo in marked else _OTHER_VIEWS):
                     self._keep(*view_of(image, marks, mark), models.backbone)
-            if random.random() < 0.4:
+            if photo in marked and random.random() < 0.3:
                 self._keep(*_drawn_view(image, marks), models.backbone)
 
     @torch.no_grad()
@@ -128,9 +149,9 @@ class LanternRecipe(Recipe):
 
     def _batch(self, count: int) -> list[Tensor]:
         # Lamps are rare, and a finder that saw little else would light every knob.
-        drawn = [random.choice((n % 2 and self.views) or self.wholes) for n in range(count)]
-        # A mirrored token would still say where in itself the lamp was before.
-        crops = [crop_together(layers, _TOKENS, mirror=False) for layers in drawn]
+        pools = random.choices([self.views or self.wholes, self.wholes], k=count)
+        drawn = [random.choice(pool) for pool in pools]
+        crops = [crop_together(layers, _TOKENS) for layers in drawn]
         features, image, target = collate(crops, self.device)
         return [image / 255, features, target]
 

@@ -7,8 +7,10 @@ import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +38,9 @@ class Recipe(ABC):
     def kind(self) -> str:
         """What its file says that it holds."""
         return self.name
+
+    def fit_to(self, state: dict[str, Tensor]) -> None:  # noqa: B027
+        """Before a run resumes, a network that comes in several sizes takes the stored one."""
 
     def rate(self, step: int, steps: int) -> float:
         """A short warm-up, a plateau, then a straight fall to zero over the last half."""
@@ -67,9 +72,13 @@ def train(make: Callable[[], Recipe], schedule: Schedule, folder: Path, cluster:
     """Train, resuming from any checkpoint in `folder`. Returns the file of the weights."""
     seed_everything(schedule.seed)  # Every process starts from the same weights.
     recipe = make()
+    checkpoint = folder / f"{recipe.name}.checkpoint"
+    if checkpoint.exists():
+        with _read(checkpoint) as stored:
+            recipe.fit_to(stored["parts"][0])
     average = copy.deepcopy(recipe.network).eval().requires_grad_(False)
     rates = [optimiser.param_groups[0]["lr"] for optimiser in recipe.optimisers]
-    run = _Run(recipe, average, folder)
+    run = _Run(recipe, average, folder, checkpoint)
     first = run.resume()
     recent: dict[str, list[float]] = defaultdict(list)
     steps = tqdm(
@@ -130,6 +139,16 @@ def _follow(average: nn.Module, network: nn.Module, decay: float) -> None:
         slow.copy_(fast.lerp(slow, decay) if slow.is_floating_point() else fast)
 
 
+@contextmanager
+def _read(checkpoint: Path) -> Iterator[dict[str, Any]]:
+    try:
+        yield torch.load(checkpoint, map_location="cpu", weights_only=True)
+    except (RuntimeError, OSError, KeyError, EOFError, pickle.UnpicklingError) as error:
+        raise GloamingError(
+            f"{checkpoint} is damaged or from another recipe. Delete it to start again."
+        ) from error
+
+
 @dataclass
 class _Run:
     """What a run keeps on disk."""
@@ -137,14 +156,11 @@ class _Run:
     recipe: Recipe
     average: nn.Module
     folder: Path
+    checkpoint: Path
 
     @property
     def weights(self) -> Path:
         return self.folder / f"{self.recipe.name}.safetensors"
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.folder / f"{self.recipe.name}.checkpoint"
 
     @property
     def parts(self) -> list[nn.Module | torch.optim.Optimizer]:
@@ -155,15 +171,10 @@ class _Run:
             raise GloamingError(f"{self.weights} holds another kind of network. Choose another -o.")
         if not self.checkpoint.exists():
             return 0
-        try:
-            stored = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        with _read(self.checkpoint) as stored:
             for part, state in zip(self.parts, stored["parts"], strict=True):
                 part.load_state_dict(state)
-        except (RuntimeError, OSError, KeyError, EOFError, pickle.UnpicklingError) as error:
-            raise GloamingError(
-                f"{self.checkpoint} is damaged or from another recipe. Delete it to start again."
-            ) from error
-        return int(stored["step"])
+            return int(stored["step"])
 
     def save(self, step: int) -> None:
         state = self.average.state_dict()

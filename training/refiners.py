@@ -14,14 +14,20 @@ from .data import collate, masked_mean
 from .drawn.composites import Swatches, composite
 from .drawn.facades import cut_outs, drawn_facade, labelled_facades, real_facade
 from .loop import Losses, Recipe
+from .traced.crops import TracedHouse
 
 
 class _RefinerRecipe(Recipe):
+    sharpness = 1.0
+
     def __init__(self, network: nn.Module, photos: Sequence[Path], device: torch.device) -> None:
         self.device = device
-        self.network = network.to(device)
-        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 4e-3, weight_decay=0.02)]
+        self._begin_with(network)
         self.swatches = Swatches.cut_from(photos)
+
+    def _begin_with(self, network: nn.Module) -> None:
+        self.network = network.to(self.device)
+        self.optimisers = [torch.optim.AdamW(self.network.parameters(), 4e-3, weight_decay=0.02)]
 
     @abstractmethod
     def example(self) -> list[Tensor]:
@@ -35,7 +41,7 @@ class _RefinerRecipe(Recipe):
         yield {
             "entropy": masked_mean(entropy, known),
             "error": 2 * error.abs().mean(),
-            "edges": error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean(),
+            "edges": self.sharpness * (error.diff(dim=2).abs().mean() + error.diff().abs().mean()),
         }
 
     def samples(self, network: nn.Module) -> list[Tensor]:
@@ -56,13 +62,23 @@ class MatteRecipe(_RefinerRecipe):
 
 class GlassRecipe(_RefinerRecipe):
     name = "glass"
+    sharpness = 3.0
 
-    def __init__(self, photos: Sequence[Path], device: torch.device) -> None:
+    def __init__(
+        self, photos: Sequence[Path], houses: Sequence[TracedHouse], device: torch.device
+    ) -> None:
         super().__init__(GlassRefiner(), photos, device)
         self.facades = labelled_facades(photos)
         self.things = cut_outs(photos)
+        self.houses = houses
+
+    def fit_to(self, state: dict[str, Tensor]) -> None:
+        self._begin_with(GlassRefiner.sized_for(state))
 
     def example(self) -> list[Tensor]:
-        if self.facades and random.random() < 0.25:
+        kind = random.random()
+        if kind < 0.62:
+            return random.choice(self.houses).example()
+        if self.facades and kind < 0.76:
             return real_facade(*random.choice(self.facades))
         return drawn_facade(self.swatches, self.things)

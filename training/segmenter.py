@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..errors import GloamingError
 from ..files.labels import UNKNOWN, label_of, read_label
 from ..imaging.resize import size_of
 from ..networks.segmenter import CELL, SceneClass, Segmenter
@@ -61,8 +60,6 @@ class SegmenterRecipe(Recipe):
             if label := label_of(photo):
                 image, features = cache.load(photo, CELL)
                 self.examples.append(_Example(features, image, read_label(label, size_of(image))))
-        if not self.examples:
-            raise GloamingError("No photo has a label: put NAME.png beside each NAME.jpg.")
         self.interests = [example.interest for example in self.examples]
 
     def _batch(self, count: int) -> list[Tensor]:

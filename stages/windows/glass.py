@@ -44,10 +44,8 @@ def find_glass(
         allowed = smoothstep(belief, 0.1, 0.9) * solid
     box, whole = _box_around(allowed + (far > 0.5)), resize(detail, size)
     image, whole_light = whole[box].contiguous(), luminance(whole)
-    # Where a whole window is faint, the refiner would leave holes in its plain panes.
-    rough = belief / blur(dilate(belief, 10), 5).clamp_min(0.45)
     belief, rough, allowed, far = (
-        resize(one, size)[box].contiguous() for one in (belief, rough, allowed, far)
+        resize(one, size)[box].contiguous() for one in (belief, evened(belief), allowed, far)
     )
     glass, light = _refined(image, rough, allowed, refiner), whole_light[box].contiguous()
     if mask is None:
@@ -57,6 +55,11 @@ def find_glass(
         glass = _with_painted(glass, belief * resize(solid, size)[box])
         glass = with_lattices(glass, whole_light, box, belief)
     return Glass(box, whole_light, glass, belief, far > 0.5)
+
+
+def evened(belief: Tensor) -> Tensor:
+    """Where a whole window is faint, the refiner would leave holes in its plain panes."""
+    return belief / blur(dilate(belief, 10), 5).clamp_min(0.45)
 
 
 def _allowed(belief: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ def _shrunk(image: Image.Image) -> Tensor:
     return to_image(torch.from_numpy(np.array(image.reduce(FINE))).view(SIDE, SIDE, -1), CPU)
 
 
-def _rough(openings: Tensor, size: float) -> Tensor:
+def rough_windows(openings: Tensor, size: float) -> Tensor:
     """Windows as a segmenter gives them: rounded, patchy, faint if small, with false alarms."""
     rough = blur(openings, log_uniform(1.5, 6))
     if size < 14:
@@ -75,7 +75,7 @@ def drawn_facade(swatches: Swatches, things: Sequence[Tensor] = ()) -> list[Tens
         spots = (smooth_noise(SQUARE, random.randint(15, 45)) - 2).mul(12).sigmoid()
         mirrored = mirrored.lerp(paint(0.8, 1) * rgb((1.0, 0.85, 0.65), spots), spots)
     image = stained.lerp(mirrored, glass)
-    rough = _rough(openings, wall.size / FINE)
+    rough = rough_windows(openings, wall.size / FINE)
     if chance(0.3):  # A hard shadow, which darkens a wall without making it glass.
         shadow = blur(silhouettes.building()[0].flip(2), 0.7)
         image = image * (1 - shadow * (1 - 0.6 * glass) * random.uniform(0.2, 0.65))
@@ -146,4 +146,9 @@ def real_facade(pixels: Tensor, windows: Tensor) -> list[Tensor]:
     light = luminance(image)
     usual = blur(light * core, 6) / blur(core.float(), 6).clamp_min(1e-3)
     glass = (core & (light < usual)).float()
-    return [jitter(image, 0.1), _rough(boxes, 20), glass, torch.maximum(glass, erode(walls, 2))]
+    return [
+        jitter(image, 0.1),
+        rough_windows(boxes, 20),
+        glass,
+        torch.maximum(glass, erode(walls, 2)),
+    ]
