@@ -93,7 +93,16 @@ def _refine(
     open_sky = (cell_maxima(ripple) < 0.025) & (cell_maxima(1 - rough) < 0.03)
     needed = (cell_maxima(reach) > 0.03) & ~open_sky
     matte = in_tiles(refiner, (image, old_sky, rough, foliage), needed, torch.ones_like(reach))
-    return snap(matte.mul_(reach))
+    return without_cloud_rims(snap(matte.mul_(reach)), light, rough)
+
+
+def without_cloud_rims(matte: Tensor, light: Tensor, rough: Tensor) -> Tensor:
+    """In open sky, a faint wire is darker than both its sides, and a cloud's rim than one alone."""
+    levels = (255 * light).clamp_(0, 255).byte()
+    lightest = dilate(levels, 3)
+    # Sharpening leaves a shallow valley beside any step.
+    valleys = erode(lightest, 3).sub_(levels) > (lightest.sub_(levels) >> 1).add_(2)
+    return matte.masked_fill_(~dilate(valleys | (matte < 0.4) | (rough < 0.9), 2), 1)
 
 
 @replayed

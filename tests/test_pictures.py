@@ -10,6 +10,7 @@ from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
+from gloaming.stages.matte import without_cloud_rims
 from gloaming.stages.picture import Picture
 from gloaming.stages.windows.glass import with_far_windows, with_lattices, without_strays
 from gloaming.timeline import at_hour
@@ -59,6 +60,17 @@ def test_thin_wires_survive_at_4000_px(thickness):  # Report 6.
     image.paste((30, 30, 35), mask=wire)
     result, on = grey(gloaming.transfer(image, "golden-amber")), np.array(wire) > 0
     assert np.percentile(result[on] / np.roll(result, (12, 12), (0, 1))[on], 95) < 0.7
+
+
+def test_a_clouds_hard_rim_is_sky_and_a_faint_wire_is_not():
+    light, matte = torch.full((1, 1, 60, 90), 0.6), torch.ones(1, 1, 60, 90)
+    light[..., 60:], matte[..., 59:61] = 0.9, 0.6  # A cloud.
+    light[..., 20], matte[..., 20] = 0.52, 0.7  # A wire.
+    cleaned = without_cloud_rims(matte.clone(), light, torch.ones_like(matte))
+    assert torch.equal(cleaned[..., :40], matte[..., :40])
+    assert cleaned[..., 40:].min() == 1
+    # Where the segmenter doubts the sky, the same step may be a white wall.
+    assert torch.equal(without_cloud_rims(matte.clone(), light, 0.7 * matte), matte)
 
 
 def test_sky_between_leaves_is_replaced(china):
