@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ..imaging.filters import fill
+from ..imaging.filters import blur, dilate, fill, smoothstep
 from ..imaging.resize import resize, scaled, size_of
 from ..looks.sky import horizon_of
 from ..models import Models
@@ -47,8 +47,16 @@ def decode_scene(image: Tensor, features: Tensor, segmenter: Segmenter) -> Scene
     logits[:, SceneClass.SKY].fill_(-torch.inf)
     sky = sky.sigmoid().contiguous()
     # Under open sky the other classes are arbitrary, so they are continued from the skyline.
-    classes = fill(logits.softmax(1), (1.001 - resize(sky, size_of(logits))).clamp(max=1))
+    solid = (1.001 - resize(sky, size_of(logits))).clamp(max=1)
+    classes = fill(without_stray_water(logits, solid).softmax(1), solid)
     return Scene(image, features, sky, windows.sigmoid().contiguous(), classes)
+
+
+def without_stray_water(logits: Tensor, solid: Tensor) -> Tensor:
+    """A doubtful patch on sand or paving, far from any sure water, would be lit as a smudge."""
+    wet = blur(logits.softmax(1)[:, SceneClass.WATER, None] * solid, 1)
+    logits[:, SceneClass.WATER, None].sub_(smoothstep(dilate(wet, 30), 0.85, 0.7), alpha=8)
+    return logits
 
 
 def rough_scene(picture: Picture, models: Models) -> Scene:

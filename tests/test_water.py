@@ -8,7 +8,7 @@ from gloaming.imaging.filters import blur
 from gloaming.networks.segmenter import SceneClass
 from gloaming.stages.background import mirrored_sky
 from gloaming.stages.foreground.shore import with_shore_light
-from gloaming.stages.segment import Scene
+from gloaming.stages.segment import Scene, without_stray_water
 from gloaming.stages.water import mirrored, water_of
 from helpers import grey
 
@@ -28,6 +28,17 @@ def test_the_mirrored_sky_begins_at_the_shore():
     rows = mirrored_sky(waterfront(144), ramp)[0, 0, :, 0]
     assert rows[20:46].min() > 0.9
     assert rows[58] < 0.5
+
+
+def test_doubtful_water_counts_only_near_sure_water():
+    logits = torch.full((1, len(SceneClass), 40, 160), -9.0)
+    logits[:, SceneClass.GROUND] = 0
+    water = logits[0, SceneClass.WATER]
+    water[:, :20], water[:, 20:30], water[15:25, 120:130] = 5, 0.5, 0.5
+    before = logits.softmax(1)
+    after = without_stray_water(logits, torch.ones(1, 1, 40, 160)).softmax(1)
+    assert torch.equal(after[..., :40], before[..., :40])
+    assert after[0, SceneClass.GROUND, 15:25, 120:130].min() > 0.99
 
 
 def test_a_lamplit_wall_streaks_rippled_water_after_sunset():
