@@ -8,11 +8,19 @@ from gloaming.imaging.filters import blur
 from gloaming.imaging.pixels import to_image
 from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
+from gloaming.networks.backbone import SCENE_CHANNELS
+from gloaming.networks.segmenter import SceneClass
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
 from gloaming.stages.matte import without_cloud_rims
 from gloaming.stages.picture import Picture
-from gloaming.stages.windows.glass import with_far_windows, with_lattices, without_strays
+from gloaming.stages.segment import Scene
+from gloaming.stages.windows.glass import (
+    find_glass,
+    with_far_windows,
+    with_lattices,
+    without_strays,
+)
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
@@ -305,3 +313,18 @@ def test_a_ruins_open_arches_stay_dark(data):
     ruin = data / "gallery/day/arches.webp"
     lit, unlit = (gloaming.transfer(ruin, "night", windows=amount) for amount in (1, 0))
     assert (difference(lit, unlit) > 40).mean() < 0.001
+
+
+def test_a_plant_before_a_window_is_not_glass_and_its_reflection_is(models):
+    image, windows = torch.full((1, 3, 128, 128), 0.8), torch.zeros(1, 1, 128, 128)
+    image[..., 30:98, 30:98] = torch.tensor([0.16, 0.22, 0.08])[:, None, None]
+    windows[..., 29:99, 29:99] = 1
+    shares = []
+    for kind in (SceneClass.BUILDING, SceneClass.VEGETATION):
+        classes = torch.zeros(1, len(SceneClass), 32, 32)
+        classes[:, kind] = 1
+        features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
+        scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
+        found = find_glass(image, scene, None, lambda _, rough: 8 * rough - 4, models.distance)
+        shares.append(float(found.glass.sum()) / 136**2)
+    assert shares == pytest.approx([1, 0], abs=0.1)

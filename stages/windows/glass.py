@@ -47,7 +47,9 @@ def find_glass(
     belief, rough, allowed, far = (
         resize(one, size)[box].contiguous() for one in (belief, evened(belief), allowed, far)
     )
-    glass, light = _refined(image, rough, allowed, refiner), whole_light[box].contiguous()
+    # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
+    logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, scene, box))
+    glass, light = _settled(logits.sigmoid_().mul_(allowed), image), whole_light[box].contiguous()
     if mask is None:
         glass = with_lattices(glass, whole_light, box, belief)
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
@@ -86,9 +88,17 @@ def _box_around(allowed: Tensor) -> Box:
     return ..., tall, wide
 
 
-def _refined(image: Tensor, rough: Tensor, allowed: Tensor, refiner: GlassRefiner) -> Tensor:
-    # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
-    found = refiner(image, rough.clamp(0, 1)).sigmoid_().mul_(allowed)
+def _in_front(image: Tensor, scene: Scene, box: Box) -> Tensor:
+    """Logits against glass. The refiner cannot tell a plant or a person from a reflection."""
+    kinds = [scene.classes[:, kind, None] for kind in (SceneClass.VEGETATION, SceneClass.OBJECT)]
+    near = smoothstep(blur(dilate(torch.cat(kinds, 1), 1), 1.5), 0.1, 0.45)
+    plants, things = resize(near, scaled(size_of(scene.image), 2))[box].chunk(2, 1)
+    _, green, blue = image.chunk(3, 1)
+    leaves = smoothstep(green - blue, 0.04, 0.16).mul_(plants)
+    return leaves.mul_(7).add_(things, alpha=2)
+
+
+def _settled(found: Tensor, image: Tensor) -> Tensor:
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
     # The root tells a black frame from dark glass.
     guide = blur(image, 0.6).add_(0.02).sqrt_()
