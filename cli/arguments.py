@@ -213,6 +213,7 @@ def _train(command: ArgumentParser) -> None:
     add("--seed", type=int, default=0)
     add("--save-every", type=int, default=200, metavar="STEPS", help="a checkpoint and a sheet")
     add("--marks", type=Path, metavar="FILE", help="for lanterns, a CSV of photo,x,y,radius")
+    add("--houses", type=int, help="to ray-trace (default: three for four photos, up to 2700)")
     add = command.add_argument_group(
         "Chen et al.'s translator; the defaults are the paper's"
     ).add_argument

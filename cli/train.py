@@ -87,6 +87,8 @@ class _Job:
         self.marks: Path | None = arguments.marks
         if self.marks and arguments.network != "lanterns":
             raise GloamingError("--marks is for `gloaming train lanterns`.")
+        self.house_count: int | None = arguments.houses
+        require_range("--houses", self.house_count or 0, 0, 10_000)
         self.cluster = cluster
         self.models = Models.from_folder(arguments.weights, cluster.device)
         self.cache = FeatureCache(self.output / "features")
@@ -161,7 +163,8 @@ class _Job:
         return path
 
     def _houses(self, photos: Sequence[Path]) -> list[Path]:
-        count = min(3 * len(photos) // 4 + 1, _MOST_HOUSES)
+        usual = min(3 * len(photos) // 4 + 1, _MOST_HOUSES)
+        count = usual if self.house_count is None else self.house_count
         houses = write_houses(self.output / "houses", photos, count, self.cluster)
         self._cache(houses)
         return houses

@@ -92,6 +92,15 @@ def test_every_network_trains_and_its_file_renders(photos, tmp_path, small):
     ).any()
 
 
+@pytest.mark.parametrize("name", ["segmenter", "glass", "lanterns"])
+def test_training_goes_on_without_a_ray_tracer(photos, tmp_path, monkeypatch, capsys, name):
+    monkeypatch.setitem(sys.modules, "embreex.mesh_construction", None)
+    command = ["train", name, str(photos / "day"), "-o", str(tmp_path), "--steps=1", "--batch=2"]
+    assert main(command) == 1
+    assert "--houses 0" in capsys.readouterr().err
+    assert main([*command, "--houses=0"]) == 0
+
+
 def test_a_killed_run_resumes_under_torchrun(photos, tmp_path, environment):
     job = [
         "-m",

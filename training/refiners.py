@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ..networks.refiners import GlassRefiner, MatteRefiner
 from .data import collate, masked_mean
-from .drawn.composites import Swatches, composite
+from .drawn.composites import Swatches, chance, composite
 from .drawn.facades import cut_outs, drawn_facade, labelled_facades, real_facade
 from .loop import Losses, Recipe
 from .traced.crops import TracedHouse
@@ -76,9 +76,8 @@ class GlassRecipe(_RefinerRecipe):
         self._begin_with(GlassRefiner.sized_for(state))
 
     def example(self) -> list[Tensor]:
-        kind = random.random()
-        if kind < 0.62:
+        if self.houses and chance(0.62):
             return random.choice(self.houses).example()
-        if self.facades and kind < 0.76:
+        if self.facades and chance(0.37):
             return real_facade(*random.choice(self.facades))
         return drawn_facade(self.swatches, self.things)

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ...errors import GloamingError
 from ...imaging.filters import spread_within_edges
 from ...imaging.resize import Size, resize
 from ..drawn.composites import chance
@@ -40,8 +41,13 @@ class Hits:
 class _Geometry:
     def __init__(self, mesh: Mesh, roles: Collection[Role]) -> None:
         # It has no build for Linux on ARM, where the other recipes must still run.
-        from embreex.mesh_construction import TriangleMesh
-        from embreex.rtcore_scene import EmbreeScene
+        try:
+            from embreex.mesh_construction import TriangleMesh
+            from embreex.rtcore_scene import EmbreeScene
+        except ImportError as error:
+            raise GloamingError(
+                "Tracing houses needs the package embreex. Install it, or give --houses 0."
+            ) from error
 
         parts = [(n + 1, part) for n, (part, made) in enumerate(mesh.parts) if made.role in roles]
         parts.append((0, np.eye(3)[None] - _FAR))  # A miss is numbered -1, and finds this.
