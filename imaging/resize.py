@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from types import EllipsisType
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from ..runtime.graphs import is_queued
 
+Box = tuple[EllipsisType, slice, slice]
 Size = tuple[int, int]
 
 LEAST_SIDE = 16

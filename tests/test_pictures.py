@@ -15,12 +15,8 @@ from gloaming.precision import plain
 from gloaming.stages.matte import without_cloud_rims
 from gloaming.stages.picture import Picture
 from gloaming.stages.segment import Scene
-from gloaming.stages.windows.glass import (
-    find_glass,
-    with_far_windows,
-    with_lattices,
-    without_strays,
-)
+from gloaming.stages.windows.glass import find_glass, with_bars, without_strays
+from gloaming.stages.windows.towers import with_far_windows, with_lattices, without_blots
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
 from PIL import Image, ImageDraw
@@ -328,3 +324,37 @@ def test_a_plant_before_a_window_is_not_glass_and_its_reflection_is(models):
         found = find_glass(image, scene, None, lambda _, rough: 8 * rough - 4, models.distance)
         shares.append(float(found.glass.sum()) / 136**2)
     assert shares == pytest.approx([1, 0], abs=0.1)
+
+
+def test_dark_hair_before_a_window_is_not_glass_and_a_dark_reflection_is(models):
+    image, windows = torch.full((1, 3, 128, 128), 0.9), torch.zeros(1, 1, 128, 128)
+    image[..., 30:98, 30:98], windows[..., 29:99, 29:99] = 0.4, 1
+    image[..., 70:82, 58:70] = 0.05
+    shares = []
+    for doubt in (0, 0.2):
+        classes = torch.zeros(1, len(SceneClass), 32, 32)
+        classes[:, SceneClass.BUILDING], classes[:, SceneClass.OBJECT, 19:, 14:18] = 1, doubt
+        features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
+        scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
+        found = find_glass(image, scene, None, lambda _, rough: 6 * rough - 3.5, models.distance)
+        glass = torch.zeros(1, 1, 256, 256)
+        glass[found.box] = found.glass
+        shares += [float(glass[..., top : top + 16, 120:136].mean()) for top in (80, 144)]
+    assert shares == pytest.approx([1, 1, 1, 0], abs=0.1)
+
+
+def test_a_faint_thin_bar_is_kept_and_a_wide_doubt_is_not():
+    found = torch.ones(1, 1, 20, 60)
+    found[..., 10:12], found[..., 30:45] = 0.35, 0.6
+    glass = with_bars(torch.ones_like(found), found)
+    assert glass[..., 10:12].max() == 0
+    assert glass[..., 12:].min() == 1
+
+
+@pytest.mark.parametrize(("softness", "large_is_lit"), [(1, 1), (12, 0)])
+def test_a_window_with_no_outline_lights_only_its_small_panes(softness, large_is_lit):
+    belief, glass = torch.zeros(1, 1, 128, 128), torch.zeros(1, 1, 256, 256)
+    belief[..., 30:98, 30:98] = glass[..., 70:130, 70:180] = glass[..., 150:160, 120:130] = 1
+    kept = without_blots(glass, blur(belief, softness), (..., slice(None), slice(None)))
+    assert kept[..., 70:130, 70:180].mean() == large_is_lit
+    assert kept[..., 150:160, 120:130].min() == 1

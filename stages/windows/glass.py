@@ -1,6 +1,5 @@
 """Which pixels of a facade are glass: the refiner's answer, and what is known of real panes."""
 
-from types import EllipsisType
 from typing import NamedTuple
 
 import torch
@@ -9,17 +8,15 @@ from torch import Tensor
 from ...imaging.colour import luminance
 from ...imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
 from ...imaging.parts import Parts
-from ...imaging.resize import resize, scaled, size_of
+from ...imaging.resize import Box, resize, scaled, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.refiners import GlassRefiner
 from ...networks.segmenter import SceneClass
-from ...runtime.graphs import is_queued, might
+from ...runtime.graphs import is_queued
 from ..segment import Scene
-
-Box = tuple[EllipsisType, slice, slice]
+from .towers import far_town, with_far_windows, with_lattices, without_blots
 
 _MARGIN = 48  # With less, the refiner sees the border of its box, and a GPU finds other panes.
-_LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
 class Glass(NamedTuple):
@@ -37,7 +34,7 @@ def find_glass(
 ) -> Glass:
     size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     if mask is None:
-        belief, far = scene.windows, _far_town(scene, probe)
+        belief, far = scene.windows, far_town(scene, probe)
         allowed = _allowed(scene.windows) * solid
     else:
         belief, far = mask, torch.zeros_like(solid)
@@ -48,10 +45,12 @@ def find_glass(
         resize(one, size)[box].contiguous() for one in (belief, evened(belief), allowed, far)
     )
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
-    logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, scene, box))
-    glass, light = _settled(logits.sigmoid_().mul_(allowed), image), whole_light[box].contiguous()
+    light = whole_light[box].contiguous()
+    logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, light, scene, box))
+    found = logits.sigmoid_().mul_(allowed)
+    glass = with_bars(_settled(found, image), found)
     if mask is None:
-        glass = with_lattices(glass, whole_light, box, belief)
+        glass = without_blots(with_lattices(glass, whole_light, box, belief), scene.windows, box)
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
         glass = _with_painted(glass, belief * resize(solid, size)[box])
@@ -71,12 +70,6 @@ def _allowed(belief: Tensor) -> Tensor:
     return smoothstep(near, 0.03, 0.12) * within
 
 
-def _far_town(scene: Scene, probe: DistanceProbe) -> Tensor:
-    far = resize(probe.farness(scene.features), size_of(scene.image))
-    far = far * scene.share(SceneClass.BUILDING) * erode(1 - scene.sky, 1)
-    return far * ((far > 0.5).float().mean() >= 0.002)
-
-
 def _box_around(allowed: Tensor) -> Box:
     """At twice the size, and on the refiner's grid, so that where it begins changes nothing."""
     if is_queued(allowed):
@@ -88,14 +81,20 @@ def _box_around(allowed: Tensor) -> Box:
     return ..., tall, wide
 
 
-def _in_front(image: Tensor, scene: Scene, box: Box) -> Tensor:
+def _in_front(image: Tensor, light: Tensor, scene: Scene, box: Box) -> Tensor:
     """Logits against glass. The refiner cannot tell a plant or a person from a reflection."""
     kinds = [scene.classes[:, kind, None] for kind in (SceneClass.VEGETATION, SceneClass.OBJECT)]
     near = smoothstep(blur(dilate(torch.cat(kinds, 1), 1), 1.5), 0.1, 0.45)
-    plants, things = resize(near, scaled(size_of(scene.image), 2))[box].chunk(2, 1)
+    by_day = torch.cat([luminance(scene.image) * scene.windows, scene.windows], 1)
+    total, weight = blur(resize(by_day, size_of(near)), 2.5).chunk(2, 1)
+    maps = torch.cat([near, blur(dilate(kinds[1], 3), 1.5), total / (weight + 1e-4)], 1)
+    plants, things, crowd, usual = resize(maps, scaled(size_of(scene.image), 2))[box].chunk(4, 1)
+    # Hair, chairs and frames are often far darker than the window behind them.
+    black = smoothstep((light + 0.03) / (usual + 0.03), 0.65, 0.35)
+    black *= smoothstep(crowd, 0.05, 0.2).mul_(3).add_(0.3)
     _, green, blue = image.chunk(3, 1)
     leaves = smoothstep(green - blue, 0.04, 0.16).mul_(plants)
-    return leaves.mul_(7).add_(things, alpha=2)
+    return leaves.mul_(7).add_(things, alpha=2).add_(black)
 
 
 def _settled(found: Tensor, image: Tensor) -> Tensor:
@@ -105,31 +104,18 @@ def _settled(found: Tensor, image: Tensor) -> Tensor:
     return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.06), 0.3, 0.75)
 
 
+def with_bars(glass: Tensor, found: Tensor) -> Tensor:
+    """Settling fills the faint, thin bars that the refiner `found`, and this draws them again."""
+    levels = (255 * found).byte()
+    return glass * smoothstep(erode(dilate(levels, 2), 2).sub_(levels).float(), 160, 30)
+
+
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
     """Where a user painted solid white and no glass was found, the paint is the pane."""
     painted = Parts(mask > 0.99)
     return torch.maximum(
         glass, dilate(painted.painted(painted.means(painted.inside(glass)) < 0.25), 2) * mask
     )
-
-
-def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) -> Tensor:
-    """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
-    found, log_light = glass > 0.5, (whole_light[box] + 0.05).log_()
-    relief = log_light - blur(log_light, 3)
-    windows, cells = Parts(found), Parts(found & (relief > 0.07))
-    cell_counts = cells.owners(windows).totals(cells.sizes >= 4)
-    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.sizes)
-    if not might(walls):
-        return glass
-    # On a facade that is a curtain wall in one place, any but a small pane is a lattice too.
-    facades = windows.owners(Parts(found | (belief > 0.25)))
-    walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 120)
-    # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
-    whole = (whole_light + 0.05).log_()
-    around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
-    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
-    return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
 
 
 def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
@@ -153,19 +139,3 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
     alone = (areas > 0.9 * glass_areas[window_of]) & (areas > 200)
     glazed = (glass_areas / windows.sizes.clamp_min(1))[window_of] > 0.12 + 0.2 * alone
     return glass * dilate(panes.painted(supported & glazed & ~(speck & unlike)), 2)
-
-
-def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) -> Tensor:
-    """In a `far` town, each pale dot is a lit house, and a large pane is a tower's side."""
-    if not might(far > 0.5):
-        return glass
-    panes = Parts(glass > 0.5)
-    towers = dilate(panes.painted((panes.sizes > 250) & (panes.means(panes.inside(far)) > 0.5)), 1)
-    rows, columns = (torch.arange(length, device=glass.device) for length in glass.shape[2:])
-    glass = glass.where(~towers, glass * ((rows % 4 < 2)[:, None] & (columns % 5 < 3)))
-    log_light = blur((light + 0.05).log_(), 1)
-    relief = log_light - blur(log_light, 3)
-    dots = (relief == dilate(relief, 2)) & (relief > 0.04) & ~dilate(glass > 0.5, 3)
-    # The nearer the town, the more its roof tiles look like windows.
-    dots &= (far > 0.5) & (belief > 0.0015 + 0.15 * (1 - far))
-    return torch.maximum(glass, dilate(dots, 1) & (relief > 0.45 * dilate(relief, 1)))

@@ -1,0 +1,69 @@
+"""Curtain walls and far towns, whose glass is cut into many small lights."""
+
+import torch
+from torch import Tensor
+
+from ...imaging.filters import blur, dilate, erode, smoothstep
+from ...imaging.parts import Parts
+from ...imaging.resize import Box, resize, scaled, size_of
+from ...networks.distance import DistanceProbe
+from ...networks.segmenter import SceneClass
+from ...runtime.graphs import might
+from ..segment import Scene
+
+_LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
+
+
+def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) -> Tensor:
+    """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
+    found, log_light = glass > 0.5, (whole_light[box] + 0.05).log_()
+    relief = log_light - blur(log_light, 3)
+    windows, cells = Parts(found), Parts(found & (relief > 0.07))
+    cell_counts = cells.owners(windows).totals(cells.sizes >= 4)
+    walls = (cell_counts > _LEAST_LATTICE) & (cell_counts * 250 > windows.sizes)
+    if not might(walls):
+        return glass
+    # On a facade that is a curtain wall in one place, any but a small pane is a lattice too.
+    facades = windows.owners(Parts(found | (belief > 0.25)))
+    walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 120)
+    # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
+    whole = (whole_light + 0.05).log_()
+    around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
+    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
+    return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
+
+
+def without_blots(glass: Tensor, belief: Tensor, box: Box) -> Tensor:
+    """A belief that fades out in mid-facade outlines no window, and may light only small panes."""
+    windows = Parts(belief > 0.5)
+    on_rim = ~windows.inside(erode(belief > 0.5, 1))
+    steps = windows.inside(dilate(belief, 2) - erode(belief, 2))
+    vague = (windows.totals((steps - 0.37) * on_rim) < 0) & (windows.sizes > 1000)
+    if not might(vague):
+        return glass
+    panes = Parts(glass > 0.5)
+    within = resize(windows.painted(vague).float(), scaled(size_of(belief), 2))[box]
+    blots = (panes.sizes > 400) & (panes.means(panes.inside(within)) > 0.3)
+    return glass * ~dilate(panes.painted(blots), 2)
+
+
+def far_town(scene: Scene, probe: DistanceProbe) -> Tensor:
+    far = resize(probe.farness(scene.features), size_of(scene.image))
+    far = far * scene.share(SceneClass.BUILDING) * erode(1 - scene.sky, 1)
+    return far * ((far > 0.5).float().mean() >= 0.002)
+
+
+def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) -> Tensor:
+    """In a `far` town, each pale dot is a lit house, and a large pane is a tower's side."""
+    if not might(far > 0.5):
+        return glass
+    panes = Parts(glass > 0.5)
+    towers = dilate(panes.painted((panes.sizes > 250) & (panes.means(panes.inside(far)) > 0.5)), 1)
+    rows, columns = (torch.arange(length, device=glass.device) for length in glass.shape[2:])
+    glass = glass.where(~towers, glass * ((rows % 4 < 2)[:, None] & (columns % 5 < 3)))
+    log_light = blur((light + 0.05).log_(), 1)
+    relief = log_light - blur(log_light, 3)
+    dots = (relief == dilate(relief, 2)) & (relief > 0.04) & ~dilate(glass > 0.5, 3)
+    # The nearer the town, the more its roof tiles look like windows.
+    dots &= (far > 0.5) & (belief > 0.0015 + 0.15 * (1 - far))
+    return torch.maximum(glass, dilate(dots, 1) & (relief > 0.45 * dilate(relief, 1)))
