@@ -232,6 +232,16 @@ def test_a_curtain_walls_wide_cells_are_not_hollow():
     assert difference(glass, light > 0.2)[..., 270:370, 270:370].max() < 0.1
 
 
+def test_a_beam_across_a_curtain_wall_stays_dark():
+    bars = torch.arange(240) % 8 < 2
+    light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
+    light[..., 82:86, :] = 0.4
+    whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
+    glass = with_lattices(everywhere, light, whole, everywhere)
+    assert glass[..., 82:86, :].max() == 0
+    assert glass[..., 122:128, 122:128].min() > 0.9
+
+
 def test_reflected_trees_fade_from_a_lit_pane_and_curtains_do_not():
     photo, _, windows, panes = house(1280)
     leaves = blur(torch.randn(1, 1, *panes.shape), 1)[0, 0].sign().numpy()
@@ -321,7 +331,9 @@ def test_a_plant_before_a_window_is_not_glass_and_its_reflection_is(models):
         classes[:, kind] = 1
         features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
         scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
-        found = find_glass(image, scene, None, lambda _, rough: 8 * rough - 4, models.distance)
+        found = find_glass(
+            image, scene, None, 0 * windows, lambda _, rough: 8 * rough - 4, models.distance
+        )
         shares.append(float(found.glass.sum()) / 136**2)
     assert shares == pytest.approx([1, 0], abs=0.1)
 
@@ -336,7 +348,9 @@ def test_dark_hair_before_a_window_is_not_glass_and_a_dark_reflection_is(models)
         classes[:, SceneClass.BUILDING], classes[:, SceneClass.OBJECT, 19:, 14:18] = 1, doubt
         features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
         scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
-        found = find_glass(image, scene, None, lambda _, rough: 6 * rough - 3.5, models.distance)
+        found = find_glass(
+            image, scene, None, 0 * windows, lambda _, rough: 6 * rough - 3.5, models.distance
+        )
         glass = torch.zeros(1, 1, 256, 256)
         glass[found.box] = found.glass
         shares += [float(glass[..., top : top + 16, 120:136].mean()) for top in (80, 144)]

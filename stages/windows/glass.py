@@ -12,7 +12,7 @@ from ...imaging.resize import Box, resize, scaled, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.refiners import GlassRefiner
 from ...networks.segmenter import SceneClass
-from ...runtime.graphs import is_queued
+from ...runtime.graphs import is_queued, might
 from ..segment import Scene
 from .towers import far_town, with_far_windows, with_lattices, without_blots
 
@@ -30,8 +30,14 @@ class Glass(NamedTuple):
 
 
 def find_glass(
-    detail: Tensor, scene: Scene, mask: Tensor | None, refiner: GlassRefiner, probe: DistanceProbe
+    detail: Tensor,
+    scene: Scene,
+    mask: Tensor | None,
+    still: Tensor,
+    refiner: GlassRefiner,
+    probe: DistanceProbe,
 ) -> Glass:
+    """`still` is where water mirrors the shore, at any size."""
     size, solid = scaled(size_of(scene.image), 2), 1 - scene.sky
     if mask is None:
         belief, far = scene.windows, far_town(scene, probe)
@@ -47,6 +53,8 @@ def find_glass(
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
     light = whole_light[box].contiguous()
     logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, light, scene, box))
+    if might(still > 0):  # A reflected window is too dim for the refiner to be sure of.
+        logits.addcmul_(resize(still, size)[box], belief, value=4)
     found = logits.sigmoid_().mul_(allowed)
     glass = with_bars(_settled(found, image), found)
     if mask is None:
@@ -107,7 +115,7 @@ def _settled(found: Tensor, image: Tensor) -> Tensor:
 def with_bars(glass: Tensor, found: Tensor) -> Tensor:
     """Settling fills the faint, thin bars that the refiner `found`, and this draws them again."""
     levels = (255 * found).byte()
-    return glass * smoothstep(erode(dilate(levels, 2), 2).sub_(levels).float(), 160, 30)
+    return glass * smoothstep(erode(dilate(levels, 2), 2).sub_(levels).float(), 165, 70)
 
 
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:

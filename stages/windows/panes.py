@@ -59,7 +59,8 @@ def _panes(
     water = water_in(scene)
     scene = replace(scene, windows=with_reflections(scene.windows, water))
     mask = None if mask is None else with_reflections(mask, water)
-    box, whole_light, glass, belief, is_far = find_glass(detail, scene, mask, refiner, probe)
+    found = find_glass(detail, scene, mask, water.clear, refiner, probe)
+    box, whole_light, glass, belief, is_far = found
     size, light = size_of(whole_light), whole_light[box].contiguous()
     panes = Parts(glass > 0.5)
     room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1) & ~is_far))

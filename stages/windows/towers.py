@@ -30,7 +30,16 @@ def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) 
     whole = (whole_light + 0.05).log_()
     around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
     relief = relief.maximum((log_light - around).minimum(relief + 0.12))
-    return glass.where(~dilate(windows.painted(walls), 2), glass * smoothstep(relief, 0.02, 0.12))
+    cut = _without_beams(glass * smoothstep(relief, 0.02, 0.12))
+    return glass.where(~dilate(windows.painted(walls), 2), cut)
+
+
+def _without_beams(glass: Tensor) -> Tensor:
+    """A pale streak that runs on past many cells is the tower's steel."""
+    cells, width = Parts(glass > 0.5), glass.shape[3]
+    places = torch.stack([cells.places % width, cells.places // width]).float()
+    spread = cells.means((places - cells.means(places)[:, cells.numbers]).square_().sum(0))
+    return glass * ~dilate(cells.painted((spread > 100) & (spread > 0.4 * cells.sizes)), 1)
 
 
 def without_blots(glass: Tensor, belief: Tensor, box: Box) -> Tensor:
