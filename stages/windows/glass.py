@@ -50,8 +50,8 @@ def find_glass(
     belief, rough, allowed, far = (
         resize(one, size)[box].contiguous() for one in (belief, evened(belief), allowed, far)
     )
-    # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
     light = whole_light[box].contiguous()
+    # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
     logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, light, scene, box))
     if might(still > 0):  # A reflected window is too dim for the refiner to be sure of.
         logits.addcmul_(resize(still, size)[box], belief, value=4)
