@@ -26,6 +26,7 @@ from .networks.resnet import resnet18
 from .networks.segmenter import Segmenter
 from .networks.vgg import VGG19, used_layers
 from .options import BRANCHES, CHEN, TIMES, VGG
+from .precision import halves
 from .weights_manifest.manifest import entry_for, read_manifest, sha256_of
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -97,6 +98,13 @@ class Models:
         return self.network("backbone", Backbone, from_published)
 
     @property
+    def tuned_backbone(self) -> Backbone:
+        """For use within `reduced`, which would otherwise convert every weight on every call."""
+        if not halves(self.device):
+            return self.backbone
+        return self.sized_network("backbone", lambda _: Backbone(), from_published, half=True)
+
+    @property
     def segmenter(self) -> Segmenter:
         return self.network("segmenter", Segmenter)
 
@@ -147,7 +155,7 @@ class Models:
     def load_stages(self) -> None:
         """Load now what any render needs."""
         for name in (
-            "backbone",
+            "tuned_backbone",
             "segmenter",
             "matte",
             "glass",
@@ -172,11 +180,13 @@ class Models:
         name: str,
         build: Callable[[dict[str, Tensor]], Network],
         convert: Callable[[dict[str, Tensor]], dict[str, Tensor]] = dict,
+        half: bool = False,
     ) -> Network:
         """A network that takes its sizes from its weights."""
+        key = f"half_{name}" if half else name
         # Tensors made in ComfyUI's inference mode could never pass a gradient.
         with self._loading, torch.inference_mode(False):
-            if name not in self.loaded:
+            if key not in self.loaded:
                 state = convert(self._read(name))
                 try:
                     with torch.device("meta"):
@@ -188,8 +198,11 @@ class Models:
                     ) from error
                 network.to(self.device, torch.float32).eval()
                 fold_batch_norms(network)
-                self.loaded[name] = network.requires_grad_(False)
-        return cast(Network, self.loaded[name])
+                for layer in network.modules() if half else ():
+                    if isinstance(layer, nn.Linear | nn.Conv2d):
+                        layer.half()
+                self.loaded[key] = network.requires_grad_(False)
+        return cast(Network, self.loaded[key])
 
     def _read(self, name: str) -> dict[str, Tensor]:
         own = self.files.get(name)

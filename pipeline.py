@@ -166,7 +166,7 @@ class Shot:
         if settings.strength == 0:
             return self.picture.pixels.clone()
         lights = self._window_light(look, settings)
-        with meanwhile(lambda: lights and self.panes(), self.picture.device):
+        with meanwhile(lambda: lights and self.panes(), self.matte):
             sky = self.background(look, settings)
             foreground = self.foreground(look, settings, sky)
             joined = blend(self.picture, foreground, sky, self.matte, settings, self.scene.sky)

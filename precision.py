@@ -15,11 +15,15 @@ def reduced(device: torch.device, coarse: bool = False) -> AbstractContextManage
     If `coarse` will do, a CPU with matrix units does so in bfloat16. It will not do for the
     segmenter, where it changes which windows are lit.
     """
-    if device.type == "cuda" and not is_plain():
+    if halves(device):
         return torch.autocast("cuda", torch.float16)
     if coarse and device.type == "cpu" and torch.cpu._is_amx_tile_supported() and not is_plain():
         return torch.autocast("cpu", torch.bfloat16)
     return nullcontext()
+
+
+def halves(device: torch.device) -> bool:
+    return device.type == "cuda" and not is_plain()
 
 
 def is_plain() -> bool:

@@ -3,14 +3,15 @@
 A field of models is [1, 12, H, W]: for each output channel, three slopes and an offset.
 """
 
-from itertools import chain
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..runtime.gpu.fusion import fused, fuses
 from .filters import blur, fill
-from .resize import halved, resize, size_of
+from .resize import halved, resizing, size_of
 
 
 def fit_affine(
@@ -27,16 +28,34 @@ def fit_affine(
     detail too fine for `source` keeps its contrast. Flat is a variance under `ridge`, plus
     `doubt` times what no model explains: texture that was redrawn would otherwise be wiped out.
     """
-    # A few planes at a time, so that no stack of 26 is ever held at the whole size.
+    if fuses(source):
+        sums = halved(_all_moments(source, target, weight))
+    else:  # A few planes at a time, so that no stack of 26 is ever held at the whole size.
+        sums = torch.cat([halved(planes) for planes in _moments(source, target, weight)], 1)
+    models, known = _solved(blur(sums, sigma), ridge, doubt or None)
+    return smooth_models(fill(models, known).where(known.any(), models), halved(source))
+
+
+def _moments(source: Tensor, target: Tensor, weight: Tensor) -> Iterator[Tensor]:
     weight = weight + 1e-4
     weighted = [source * weight, target * weight]
-    products = (plane * source for image in weighted for plane in image.split(1, 1))
-    energy = target.square().sum(1, keepdim=True) * weight
-    sums = torch.cat([halved(p) for p in chain(weighted, products, [energy, weight])], 1)
-    sums = blur(sums, sigma)
+    yield from weighted
+    yield from (plane * source for image in weighted for plane in image.split(1, 1))
+    yield target.square().sum(1, keepdim=True) * weight
+    yield weight
+
+
+@fused
+def _all_moments(source: Tensor, target: Tensor, weight: Tensor) -> Tensor:
+    return torch.cat([*_moments(source, target, weight)], 1)
+
+
+@fused
+def _solved(sums: Tensor, ridge: float, doubt: float | None) -> tuple[Tensor, Tensor]:
+    """The models, and how far there was weight to fit them to."""
     means, moments, energy, _ = (sums / sums[:, -1:])[0].split([6, 18, 1, 1])
     covariance = moments.unflatten(0, (6, 3)) - means[:, None] * means[None, :3]
-    identity = torch.eye(3, device=source.device)[..., None, None]
+    identity = torch.eye(3, device=sums.device)[..., None, None]
     gain = (means[3:] + 0.02) / (means[:3] + 0.02)
 
     def solve(ridge: float | Tensor) -> Tensor:
@@ -45,13 +64,12 @@ def fit_affine(
         return (cross[:, :, None] * inverse[None]).sum(1)
 
     slopes = solve(ridge)
-    if doubt:
-        missed = energy[0] - means[3:].square().sum(0) - (slopes * covariance[3:]).sum((0, 1))
+    if doubt is not None:
+        missed = energy[0] - means[3:].square().sum(0) - (slopes * covariance[3:]).sum(0).sum(0)
         slopes = solve(ridge + doubt * missed.clamp_min(0) / (gain.square().mean(0) + 0.1))
     offsets = means[3:] - (slopes * means[None, :3]).sum(1)
     models = torch.cat([slopes, offsets[:, None]], 1).flatten(0, 1)[None]
-    known = (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
-    return smooth_models(fill(models, known).where(known.any(), models), halved(source))
+    return models, (sums[:, -1:] * 8 - 0.01).clamp(0, 1)
 
 
 def _inverse(matrix: Tensor) -> Tensor:
@@ -66,15 +84,21 @@ def smooth_models(models: Tensor, guide: Tensor, radius: int = 2, edge: float = 
     for axis in (2, 3):
         padding = (radius, radius, 0, 0) if axis == 3 else (0, 0, radius, radius)
         padded = F.pad(torch.cat([guide, models], 1), padding, mode="replicate")
-        total, weights = torch.zeros_like(models), torch.zeros_like(guide[:, :1])
-        for start in range(2 * radius + 1):
-            near = padded.narrow(axis, start, guide.shape[axis])
-            unlike = (near[:, :3] - guide).square().sum(1, keepdim=True) / (2 * edge**2)
-            weight = (-unlike - (start - radius) ** 2 / (2 * radius**2)).exp()
-            total.addcmul_(near[:, 3:], weight)
-            weights += weight
-        models = total / weights
+        around = (padded.narrow(axis, start, guide.shape[axis]) for start in range(2 * radius + 1))
+        models = _mixed(guide, edge, *around)
     return models
+
+
+@fused
+def _mixed(guide: Tensor, edge: float, *around: Tensor) -> Tensor:
+    radius = len(around) // 2
+    total, weights = around[0][:, 3:] * 0, guide[:, :1] * 0
+    for start, near in enumerate(around):
+        unlike = (near[:, :3] - guide).square().sum(1, keepdim=True) / (2 * edge * edge)
+        weight = (-unlike - (start - radius) ** 2 / (2 * radius**2)).exp()
+        total.addcmul_(near[:, 3:], weight)
+        weights += weight
+    return total / weights
 
 
 def upsample_models(models: Tensor, guide: Tensor, fine: Tensor, edge: float = 0.1) -> Tensor:
@@ -100,9 +124,15 @@ def upsample_models(models: Tensor, guide: Tensor, fine: Tensor, edge: float = 0
     return total.div_(weights)
 
 
-def apply_affine(models: Tensor, image: Tensor, coverage: Tensor | None = None) -> Tensor:
-    """Each pixel under its model. If `image` is premultiplied by a `coverage`, so is the result."""
-    rows = torch.unflatten(resize(models, size_of(image)), 1, (3, 4))
+def apply_affine(models: Tensor, image: Tensor) -> Tensor:
+    """Each pixel under its model, from models of any size."""
+    return under_models(resizing(models, size_of(image)), image)
+
+
+@fused
+def under_models(models: Tensor, image: Tensor, coverage: Tensor | None = None) -> Tensor:
+    """If `image` is premultiplied by a `coverage`, so is the result."""
+    rows = torch.unflatten(models, 1, (3, 4))
     result = rows[:, :, 3].clone() if coverage is None else rows[:, :, 3] * coverage
     for channel in range(3):
         result.addcmul_(rows[:, :, channel], image[:, channel : channel + 1])

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..runtime.gpu.fusion import fused
 from .noise import fractal_noise
 from .resize import Size
 
@@ -29,18 +30,29 @@ def cloud_pattern(size: Size, weather: Weather) -> Tensor:
     (height, width), device = size, weather.wind.device
     # A thin strip of sky is the low part of a taller one, and not that one squashed.
     span = max(height, 0.45 * width)
-    up = ((height - 0.5 - torch.arange(height, device=device)) / span)[:, None]
-    across = ((torch.arange(width, device=device) + 0.5 - width / 2) / span)[None]
-    distance = 1 / (up + 0.45)
-    ground = torch.stack(torch.broadcast_tensors(across * distance, 2.6 * distance - 3.8), -1)
-    ground[..., 1] += weather.wind * ground[..., 0]
-    ground = ground[None] * 0.3
+    rows, columns = torch.arange(height, device=device), torch.arange(width, device=device)
+    ground = _on_ground(rows[:, None], columns, weather.wind, height, width, span)
+    ground = ground.permute(1, 2, 0)[None]
 
     def sample(texture: Tensor, at: Tensor) -> Tensor:
         return F.grid_sample(texture, at, padding_mode="reflection", align_corners=False)
 
     eddies = sample(weather.eddies, ground).permute(0, 2, 3, 1)
-    cloud, cover = sample(weather.layers, ground + 0.011 * eddies).split(1, 1)
-    # Banks of cloud with clear sky between them, and not one even mottle.
-    pattern = F.softplus(cloud + 0.2, beta=2.5) - 0.45 * F.softplus(cover - 0.3, beta=2.5)
+    pattern = _banked(sample(weather.layers, ground + 0.011 * eddies))
     return (pattern - pattern.mean()) / pattern.std().clamp_min(1e-3)
+
+
+@fused
+def _on_ground(
+    row: Tensor, column: Tensor, wind: Tensor, height: int, width: int, span: float
+) -> Tensor:
+    distance = 1 / ((height - 0.5 - row) / span + 0.45)
+    across = (column + 0.5 - width / 2) / span * distance
+    return torch.stack([across, 2.6 * distance - 3.8 + wind * across]) * 0.3
+
+
+@fused
+def _banked(layers: Tensor) -> Tensor:
+    """Banks of cloud with clear sky between them, and not one even mottle."""
+    cloud, cover = layers.split(1, 1)
+    return F.softplus(cloud + 0.2, beta=2.5) - 0.45 * F.softplus(cover - 0.3, beta=2.5)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from ..runtime.gpu.fusion import fused, planewise
 from ..runtime.graphs import constant
 
 # A pure power keeps a gain in linear light a gain in the encoded picture.
@@ -11,10 +12,17 @@ _NEUTRAL = 128 / 255
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
+@fused
 def luminance(image: Tensor) -> Tensor:
     """Rec. 601 luma, keeping the channel axis (the third from last)."""
     red, green, blue = image.chunk(3, -3)
     return (red * 0.299).add_(green, alpha=0.587).add_(blue, alpha=0.114)
+
+
+@planewise
+def to_bytes(image: Tensor) -> Tensor:
+    """Rounded down. A CPU dilates bytes far faster than floats."""
+    return (255 * image).clamp_(0, 255).byte()
 
 
 def to_linear(image: Tensor) -> Tensor:

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..runtime.graphs import constant, is_queued
-from .resize import resize, size_of
+from ..runtime.gpu.fusion import Filtered, Operand, fused, fuses, planewise, stored
+from ..runtime.gpu.launch import launch
+from .resize import resize, resizing, size_of
 
 
+@planewise
 def smoothstep(value: Tensor, low: float | Tensor, high: float | Tensor) -> Tensor:
     """Rise smoothly from 0 at `low` to 1 at `high`."""
     ramp = (value - low).div_(high - low).clamp_(0, 1)
@@ -30,17 +31,22 @@ def _neighbours(
 
 def blur(image: Tensor, sigma: float) -> Tensor:
     """A Gaussian blur. Wide ones run on a smaller copy, so the cost does not grow with sigma."""
+    return stored(blurring(image, sigma))
+
+
+def blurring(image: Tensor, sigma: float) -> Operand:
+    """`blur`, for a fused function to read."""
     height, width = size_of(image)
     if sigma >= 3:
         factor = sigma / 1.4
         small = resize(image, (math.ceil(height / factor), math.ceil(width / factor)))
         # Shrinking and enlarging each add a variance of 1/6 of a small pixel.
-        return resize(blur(small, math.sqrt(1.4**2 - 1 / 3)), (height, width))
+        return resizing(blur(small, math.sqrt(1.4**2 - 1 / 3)), (height, width))
     radius = math.ceil(3 * sigma)
+    if fuses(image):
+        return _over_square("blurred", image, radius, -0.5 / sigma**2, torch.float32)
     taps = [math.exp(-0.5 * (offset / sigma) ** 2) for offset in range(radius + 1)]
     taps = [tap / (2 * sum(taps) - 1) for tap in taps]
-    if image.is_cuda:
-        return _convolved(image, constant((*taps[:0:-1], *taps), image.device))
     for axis in (2, 3):
         total = image * taps[0]
         for step in range(1, radius + 1):
@@ -50,35 +56,41 @@ def blur(image: Tensor, sigma: float) -> Tensor:
     return image
 
 
-def _convolved(image: Tensor, taps: Tensor) -> Tensor:
-    """In three kernels. `conv2d` would hand one channel to cuDNN, which rounds to ten bits."""
-    planes = image.flatten(0, 1)[:, None]
-    planes = F.pad(planes, [len(taps) // 2] * 4, mode="replicate").contiguous()
-    for shape in ((len(taps), 1), (1, len(taps))):
-        kernel = taps.view(1, 1, *shape).to(image.dtype)
-        planes = torch.ops.aten._conv_depthwise2d(
-            planes, kernel, shape, None, (1, 1), (0, 0), (1, 1)
-        )
-    return planes.view(image.shape)
+def _over_square(
+    how: str, image: Tensor, radius: int, number: float, dtype: torch.dtype
+) -> Filtered:
+    """In one pass if there is little to do, and else in one for each axis."""
+    size = size_of(image)
+    if radius < 2 or (radius < 5 and image.numel() * radius**2 < 2e6):
+        return Filtered(how, image, size, (radius, radius, number), dtype)
+    columns = stored(Filtered(how, image, size, (radius, 0, number), dtype))
+    return Filtered(how, columns, size, (0, radius, number), dtype)
 
 
 def dilate(image: Tensor, radius: int) -> Tensor:
     """The maximum over a square. It takes booleans and integers too, and is quicker on them."""
-    return _extreme(image, radius, torch.maximum)
+    return stored(dilating(image, radius))
 
 
 def erode(image: Tensor, radius: int) -> Tensor:
+    return stored(eroding(image, radius))
+
+
+def dilating(image: Tensor, radius: int) -> Operand:
+    return _extreme(image, radius, torch.maximum)
+
+
+def eroding(image: Tensor, radius: int) -> Operand:
     return _extreme(image, radius, torch.minimum)
 
 
-def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Tensor:
-    if is_queued(image):  # Few kernels matter more there than little work.
-        side, pooled = 2 * radius + 1, image.float() if pick is torch.maximum else -image.float()
-        for shape in [(side, side)] if radius < 2 else [(side, 1), (1, side)]:
-            pooled = F.max_pool2d(pooled, shape, 1, (shape[0] // 2, shape[1] // 2))
-        return (pooled if pick is torch.maximum else -pooled).to(image.dtype)
+def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Operand:
+    if fuses(image):
+        return _over_square(
+            "extreme", image, radius, 1 if pick is torch.maximum else -1, image.dtype
+        )
     if image.dtype == torch.bool:  # Only the byte kernels are vectorised.
-        return _extreme(image.view(torch.uint8), radius, pick).view(torch.bool)
+        return stored(_extreme(image.view(torch.uint8), radius, pick)).view(torch.bool)
     reached = 0
     while reached < radius:  # In steps that triple in reach.
         step = min(2 * reached + 1, radius - reached)
@@ -93,8 +105,12 @@ def _extreme(image: Tensor, radius: int, pick: Callable[..., Tensor]) -> Tensor:
 
 def weighted_mean(image: Tensor, weight: Tensor) -> Tensor:
     """Each channel's mean under `weight`, as [B, C, 1, 1]; zero where there is no weight."""
-    total = weight.sum((2, 3), keepdim=True).clamp_min(1e-6)
-    return (image * weight).sum((2, 3), keepdim=True) / total
+    return ratio(*(part.sum((2, 3), keepdim=True) for part in (image * weight, weight)), 1e-6)
+
+
+@planewise
+def ratio(total: Tensor, weight: Tensor, least: float) -> Tensor:
+    return total / weight.clamp_min(least)
 
 
 def fill(image: Tensor, weight: Tensor) -> Tensor:
@@ -104,22 +120,37 @@ def fill(image: Tensor, weight: Tensor) -> Tensor:
 
 def _pull(weighted: Tensor) -> Tensor:
     colour, weight = weighted[:, :-1], weighted[:, -1:]
-    mean = colour / weight.clamp_min(1e-12)
-    height, width = size_of(weighted)
+    height, width = size = size_of(weighted)
     if height == width == 1:
-        return mean
-    # Doubling the weight lets a half-known cell speak for itself, so that fills stay local.
-    coarse = _pull(2 * resize(weighted, ((height + 1) // 2, (width + 1) // 2)))
-    return resize(coarse, (height, width)).lerp(mean, weight.clamp(max=1))
+        return ratio(colour, weight, 1e-12)
+    coarse = _pull(_doubled(resizing(weighted, ((height + 1) // 2, (width + 1) // 2))))
+    return _known_or(resizing(coarse, size), colour, weight)
+
+
+@planewise
+def _doubled(weighted: Tensor) -> Tensor:
+    """A half-known cell speaks for itself, so that fills stay local."""
+    return 2 * weighted
+
+
+@planewise
+def _known_or(coarse: Tensor, colour: Tensor, weight: Tensor) -> Tensor:
+    return coarse.lerp(ratio(colour, weight, 1e-12), weight.clamp(max=1))
 
 
 def smooth_within_edges(image: Tensor, sigma: float, edge: float) -> Tensor:
     """The guided filter (He et al. 2010) under itself: it keeps steps taller than `edge`."""
-    mean, square = blur(torch.cat([image, image * image], 1), sigma).chunk(2, 1)
-    variance = (square - mean * mean).clamp_min(0)
-    slope = variance / (variance + edge**2)
-    slope, offset = blur(torch.cat([slope, mean * (1 - slope)], 1), sigma).chunk(2, 1)
+    line = _line_through(blurring(torch.cat([image, image * image], 1), sigma), edge)
+    slope, offset = blur(line, sigma).chunk(2, 1)
     return slope * image + offset
+
+
+@fused
+def _line_through(moments: Tensor, edge: float) -> Tensor:
+    mean, square = moments.chunk(2, 1)
+    variance = (square - mean * mean).clamp_min(0)
+    slope = variance / (variance + edge * edge)
+    return torch.cat([slope, mean * (1 - slope)], 1)
 
 
 def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) -> Tensor:
@@ -127,16 +158,40 @@ def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) 
 
     The domain transform of Gastal and Oliveira (2011), taken in strides that halve.
     """
-    values, paths = values.clone(), []
-    for axis in (2, 3):
-        steps = guide.diff(dim=axis, prepend=guide.narrow(axis, 0, 1)).abs().amax(1, keepdim=True)
-        paths.append(((steps - 0.004).clamp_min(0) / edge).cumsum(axis))  # Grain is no edge.
+    values, paths = values.clone(), [_path(guide, axis, edge) for axis in (2, 3)]
     for stride in (reach >> n for n in range(1, reach.bit_length())):
         for axis, path in zip((2, 3), paths, strict=True):
-            if (length := values.shape[axis] - stride) > 0:
-                near, far = ((axis, start, length) for start in (0, stride))
-                flow = (path.narrow(*near) - path.narrow(*far)).clamp_min_(-20).exp_()
-                change = values.narrow(*far) - values.narrow(*near)
-                values.narrow(*near).addcmul_(change, flow, value=1 / 3)
-                values.narrow(*far).addcmul_(change, flow, value=-1 / 3)
+            values = _spread(values, path, axis, stride)
+    return values
+
+
+def _path(guide: Tensor, axis: int, edge: float) -> Tensor:
+    """How far each pixel is from the border, in edges crossed."""
+    before = torch.cat(
+        [guide.narrow(axis, 0, 1), guide.narrow(axis, 0, guide.shape[axis] - 1)], axis
+    )
+    steps = _steps(guide, before, edge)
+    if axis == 2 and steps.is_cuda:  # A GPU sums along rows far faster.
+        return steps.mT.contiguous().cumsum(3).mT.contiguous()
+    return steps.cumsum(axis)
+
+
+@fused
+def _steps(guide: Tensor, before: Tensor, edge: float) -> Tensor:
+    step = (guide - before).abs().amax(1, keepdim=True)
+    return (step - 0.004).clamp_min(0) / edge  # Grain is no edge.
+
+
+def _spread(values: Tensor, path: Tensor, axis: int, stride: int) -> Tensor:
+    if fuses(values) and fuses(path):
+        result, offset = torch.empty_like(values), (stride, 0) if axis == 2 else (0, stride)
+        body = "t2(b, c)(y, x) = spread(t0(b, c), t1(b, c), y, x, n0, n1);"
+        launch(body, values.shape, [values, path, result], offset)
+        return result
+    if (length := values.shape[axis] - stride) > 0:
+        near, far = ((axis, start, length) for start in (0, stride))
+        flow = (path.narrow(*near) - path.narrow(*far)).clamp_min_(-20).exp_()
+        change = values.narrow(*far) - values.narrow(*near)
+        values.narrow(*near).addcmul_(change, flow, value=1 / 3)
+        values.narrow(*far).addcmul_(change, flow, value=-1 / 3)
     return values

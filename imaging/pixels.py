@@ -1,31 +1,40 @@
 """Full-size pictures: [H, W, C] tensors of uint8, uint16 or floats, handled a strip at a time."""
 
+import threading
+import weakref
 from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
-from ..runtime.graphs import is_queued
+from ..runtime.gpu.fusion import fused, fuses
 from ..runtime.parallel import Result, across_cores
-from .resize import LEAST_SIDE, Size, fit_within, resize
+from .resize import LEAST_SIDE, Size, fit_within, resize, resizing
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
-_PART = 1 << 23  # Bytes.
+_PART = 1 << 22  # Bytes.
+_MOST_PINNED = 1 << 28
+_pinning = threading.Lock()
+_pinned: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
 
 
 def strips(size: Size, device: torch.device) -> Iterator[slice]:
     """Runs of rows small enough for a CPU's cache, or large enough to keep a GPU busy."""
     height, width = size
-    most_pixels, most_rows = (1 << 18, 128) if device.type == "cpu" else (1 << 22, 1024)
+    most_pixels, most_rows = (1 << 18, 128) if device.type == "cpu" else (1 << 22, 2048)
     step = min(max(8, most_pixels // width), most_rows)
     for top in range(0, height, step):
         yield slice(top, min(top + step, height))
 
 
 def moved(pixels: Tensor, device: torch.device) -> Tensor:
-    """`pixels.to(device)`. To or from a CUDA GPU, it goes in parts through pinned memory."""
-    if {pixels.device.type, device.type} != {"cpu", "cuda"} or pixels.nbytes < _PART:
+    """`pixels.to(device)`. To or from a CUDA GPU, it goes through pinned memory."""
+    if {pixels.device.type, device.type} != {"cpu", "cuda"}:
         return pixels.to(device)
+    if pixels.nbytes < _PART:
+        return pixels.to(device, non_blocking=pixels.is_cpu)
+    if pixels.is_cuda and (result := _pinned_like(pixels)) is not None:
+        return result.copy_(pixels)
     result = torch.empty(pixels.shape, dtype=pixels.dtype, device=device)
     rows = max(1, len(pixels) * _PART // pixels.nbytes)
     for source, target in zip(pixels.split(rows), result.split(rows), strict=True):
@@ -34,25 +43,49 @@ def moved(pixels: Tensor, device: torch.device) -> Tensor:
     return result
 
 
+def _pinned_like(pixels: Tensor) -> Tensor | None:
+    """A result that stays in pinned memory is copied once, but only a few may be kept there."""
+    with _pinning:
+        if pixels.nbytes + sum(storage.nbytes() for storage in _pinned) > _MOST_PINNED:
+            return None
+        result = torch.empty(pixels.shape, dtype=pixels.dtype, pin_memory=True)
+        _pinned.add(result.untyped_storage())
+        return result
+
+
 def to_image(pixels: Tensor, device: torch.device) -> Tensor:
     """Stored pixels as a float32 picture [1, C, H, W] on `device`."""
     planes = pixels.to(device).permute(2, 0, 1)[None]
-    if is_queued(planes) and planes.dtype == torch.uint8:  # A CPU is quicker in three passes.
-        return torch.div(planes, 255, out=torch.empty(planes.shape, device=device))
+    if fuses(planes):
+        return _scaled(planes, _WHITE.get(pixels.dtype, 1))
     planes = planes.clone(memory_format=torch.contiguous_format)
     return planes.float().div_(_WHITE[pixels.dtype]) if pixels.dtype in _WHITE else planes.float()
 
 
+@fused
+def _scaled(planes: Tensor, white: int) -> Tensor:
+    return planes / white
+
+
 def to_pixels(image: Tensor, dtype: torch.dtype) -> Tensor:
     """A picture [1, C, H, W] as stored pixels, clipped and rounded."""
-    planes = image[0].clamp(0, 1)
-    if dtype in _WHITE:
-        planes.mul_(_WHITE[dtype]).add_(0.5)
-    if is_queued(planes):
-        interleaved = planes.permute(1, 2, 0)
-        return planes.new_empty(interleaved.shape, dtype=dtype).copy_(interleaved)
-    planes = planes.int() if dtype in _WHITE else planes  # This way round is vectorised.
-    return torch.stack(planes.to(dtype).unbind(), 2)
+    return _store(image, image.new_empty(*image.shape[2:], image.shape[1], dtype=dtype))
+
+
+def _store(image: Tensor, pixels: Tensor) -> Tensor:
+    white = _WHITE.get(pixels.dtype)
+    if fuses(image) and fuses(pixels):
+        _levels(image[0], white, out=pixels.permute(2, 0, 1))
+        return pixels
+    planes = _levels(image[0], white)
+    planes = planes.int() if white else planes  # This way round is vectorised.
+    return pixels.copy_(torch.stack(planes.to(pixels.dtype).unbind(), 2))
+
+
+@fused
+def _levels(planes: Tensor, white: int | None) -> Tensor:
+    planes = planes.clamp(0, 1)
+    return planes if white is None else planes.mul_(white).add_(0.5)
 
 
 def in_strips(
@@ -64,16 +97,14 @@ def in_strips(
 
 def filled(result: Tensor, image_of: Callable[[slice], Tensor]) -> Tensor:
     """The pixels `result`, with each strip set to the picture of its rows."""
-
-    def store(rows: slice) -> None:
-        result[rows] = to_pixels(image_of(rows), result.dtype)
-
-    in_strips(store, result, result.device)
+    in_strips(lambda rows: _store(image_of(rows), result[rows]), result, result.device)
     return result
 
 
 def shrink(pixels: Tensor, size: Size, device: torch.device) -> Tensor:
     """`resize(to_image(pixels), size)`, without a float copy of the whole picture."""
+    if pixels.device.type == device.type and fuses(pixels):
+        return _scaled(resizing(pixels.permute(2, 0, 1)[None], size), _WHITE.get(pixels.dtype, 1))
 
     def narrowed(rows: slice) -> Tensor:
         return resize(to_image(pixels[rows], device), (rows.stop - rows.start, size[1]))
@@ -83,7 +114,7 @@ def shrink(pixels: Tensor, size: Size, device: torch.device) -> Tensor:
 
 def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
     """`shrink`, to 8 bits. On a CPU, that is ten times as quick."""
-    if not pixels.is_cpu:
+    if fuses(pixels) or not pixels.is_cpu:
         return shrink(pixels, size, pixels.device)
 
     def resized(part: Tensor, size: Size) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..runtime.graphs import is_queued
+from ..runtime.gpu.fusion import Filtered, Operand, fuses, planewise, stored
 
 Box = tuple[EllipsisType, slice, slice]
 Size = tuple[int, int]
@@ -18,7 +18,7 @@ LEAST_SIDE = 16
 _LARGE = 50_000  # Pixels.
 
 
-def size_of(image: Tensor) -> Size:
+def size_of(image: Operand) -> Size:
     return image.shape[-2], image.shape[-1]
 
 
@@ -45,6 +45,8 @@ def resize(image: Tensor, size: Size) -> Tensor:
     height, width = size_of(image)
     if (height, width) == size:
         return image
+    if fuses(image):
+        return stored(resizing(image, size))
     if size[1] == 1 < size[0]:  # Averaging into one column, torch 2.13 repeats the first row.
         return resize(image.mT, (1, size[0])).mT
     large = max(height * width, size[0] * size[1]) >= _LARGE and height != size[0]
@@ -56,6 +58,18 @@ def resize(image: Tensor, size: Size) -> Tensor:
         return mix_rows(resize(image, (height, size[1])), *row_taps(height, size[0], image.device))
     shrinks = size[0] < height or size[1] < width
     return F.interpolate(image, size, mode="bilinear", antialias=shrinks)
+
+
+def resizing(image: Tensor, size: Size) -> Operand:
+    """`resize`, for a fused function to read."""
+    if size_of(image) == size or not fuses(image):
+        return resize(image, size)
+    down, across = image.shape[-2] / size[0], image.shape[-1] / size[1]
+    if max(down, across) <= 1:
+        return Filtered("enlarged", image, size, (down, across, 0))
+    if min(down, across) > 1 and down * across > 10:  # Then two passes are quicker than one.
+        return resizing(resize(image, (size[0], image.shape[-1])), size)
+    return Filtered("shrunk", image, size, (down, across))
 
 
 @lru_cache(64)
@@ -73,7 +87,7 @@ def row_taps(height: int, resized: int, device: torch.device) -> tuple[Tensor, T
 def mix_rows(image: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
     """Row i of the result is the sum over k of `shares[i, k]` times the image's `rows[i, k]`."""
     *planes, height, width = image.shape
-    if is_queued(image) or not image.is_cpu:  # MPS may lack the kernel below.
+    if not image.is_cpu:  # MPS may lack the kernel below.
         mixed = image.index_select(-2, rows[:, 0]).mul_(shares[:, :1])
         for tap in range(1, rows.shape[1]):
             mixed.addcmul_(image.index_select(-2, rows[:, tap]), shares[:, tap, None])
@@ -92,5 +106,13 @@ def halved(image: Tensor) -> Tensor:
     height, width = size_of(image)
     if height % 2 or width % 2:
         return resize(image, ((height + 1) // 2, (width + 1) // 2))
-    rows = image[:, :, ::2] + image[:, :, 1::2]
+    even, odd = image[:, :, ::2], image[:, :, 1::2]
+    if fuses(image):
+        return _mean_of(even[..., ::2], odd[..., ::2], even[..., 1::2], odd[..., 1::2])
+    rows = even + odd
     return (rows[..., ::2] + rows[..., 1::2]).div_(4)
+
+
+@planewise
+def _mean_of(first: Tensor, second: Tensor, third: Tensor, fourth: Tensor) -> Tensor:
+    return (first + second + (third + fourth)) / 4

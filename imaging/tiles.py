@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..precision import is_plain, reduced
-from ..runtime.graphs import is_queued
+from ..runtime.gpu.launch import is_queued
 from ..runtime.parallel import across_cores
 from .resize import size_of
 
@@ -25,13 +25,14 @@ def cell_maxima(image: Tensor) -> Tensor:
 
 
 def in_tiles(
-    network: Callable[..., Tensor], inputs: Sequence[Tensor], needed: Tensor, result: Tensor
+    network: Callable[..., Tensor], inputs: Sequence[Tensor], needed: Callable[[], Tensor]
 ) -> Tensor:
-    """`result`, with the sigmoid of the network's logits in at least the `needed` cells."""
+    """The sigmoid of the network's logits in at least the `needed` cells, and 1 elsewhere."""
     # A GPU does the whole sooner than it could pick.
-    if is_plain() or is_queued(result) or not result.is_cpu:
-        with reduced(result.device):
+    if is_plain() or is_queued(inputs[0]) or not inputs[0].is_cpu:
+        with reduced(inputs[0].device):
             return network(*inputs).float().sigmoid()
+    result = torch.ones_like(inputs[0][:, :1])
     # Up to the stride, as the network pads a whole picture.
     limits = [side + -side % _MARGIN for side in size_of(result)]
 
@@ -46,7 +47,7 @@ def in_tiles(
         logits = network(*(image[..., seen[0], seen[1]] for image in inputs))
         result[..., kept[0], kept[1]] = logits[..., within[0], within[1]].sigmoid()
 
-    across_cores(refine, _corners(needed), result.device)
+    across_cores(refine, _corners(needed()), result.device)
     return result
 
 

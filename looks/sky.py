@@ -7,6 +7,7 @@ from torch import Tensor
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, fill, weighted_mean
 from ..imaging.resize import Size, resize, size_of
+from ..runtime.gpu.fusion import fused
 from .look import SKY_GRID
 
 _TOE = 0.08  # Keeps the noise of a black sky from counting as contrast.
@@ -16,11 +17,12 @@ def to_log(colour: Tensor) -> Tensor:
     return (colour + _TOE).log()
 
 
+@fused
 def from_log(log_colour: Tensor) -> Tensor:
     colour = (log_colour.exp() - _TOE).clamp_min(0)
     # Light past white spills into the other channels, as on film, and does not clip flat.
     excess = F.softplus(colour.amax(-3, keepdim=True) - 1, beta=25)
-    return (colour / (1 + excess)).lerp(colour.new_ones(()), (0.35 * excess).clamp(max=1))
+    return (colour / (1 + excess)).lerp(torch.ones_like(excess), (0.35 * excess).clamp(max=1))
 
 
 def horizon_of(matte: Tensor) -> float:

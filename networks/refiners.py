@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..imaging.colour import luminance
 from ..imaging.filters import erode, smoothstep
+from ..runtime.gpu.fusion import fused
 from .layers import Rise, channels_last, conv_block, upsample_to
 
 
@@ -50,10 +51,14 @@ class MatteRefiner(Refiner):
 
     def forward(self, image: Tensor, old_sky: Tensor, rough: Tensor, foliage: Tensor) -> Tensor:
         """Logits of the sky's share of each pixel. `old_sky` is the sky's colour behind all."""
-        difference = image - old_sky
-        distance = (difference.square().sum(1, keepdim=True) + 1e-4).log() / 4 + 1
-        parts = [image * 2 - 1, difference * 4, distance, rough * 2 - 1, foliage]
-        return self.logits(torch.cat(parts, 1))
+        return self.logits(_matte_inputs(image, old_sky, rough, foliage))
+
+
+@fused
+def _matte_inputs(image: Tensor, old_sky: Tensor, rough: Tensor, foliage: Tensor) -> Tensor:
+    difference = image - old_sky
+    distance = (difference.square().sum(1, keepdim=True) + 1e-4).log() / 4 + 1
+    return torch.cat([image * 2 - 1, difference * 4, distance, rough * 2 - 1, foliage], 1)
 
 
 class GlassRefiner(Refiner):
@@ -66,5 +71,10 @@ class GlassRefiner(Refiner):
 
     def forward(self, image: Tensor, rough: Tensor) -> Tensor:
         """Logits of the share of each pixel that is glass, and not frame, bar, wall or leaf."""
-        shadows = (luminance(image) + 0.03).log() + 1.3
-        return self.logits(torch.cat([image * 3 - 1.3, shadows, 3 * rough.sqrt() - 1], 1))
+        return self.logits(_glass_inputs(image, rough))
+
+
+@fused
+def _glass_inputs(image: Tensor, rough: Tensor) -> Tensor:
+    shadows = (luminance(image) + 0.03).log() + 1.3
+    return torch.cat([image * 3 - 1.3, shadows, 3 * rough.sqrt() - 1], 1)

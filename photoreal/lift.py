@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.affine import apply_affine, fit_affine, upsample_models
-from ..imaging.enlarge import enlarge_rows
+from ..imaging.affine import apply_affine, fit_affine, under_models, upsample_models
+from ..imaging.enlarge import enlarging
 from ..imaging.filters import blur, dilate, smoothstep
 from ..imaging.pixels import shrink
 from ..imaging.resize import fit_area, resize, size_of
@@ -50,7 +50,7 @@ def lifted(picture: Picture, photo: Tensor, target: Tensor) -> Layer:
 
 
 def _under(picture: Picture, models: Tensor) -> Layer:
-    return lambda rows, strip: apply_affine(enlarge_rows(models, picture.size, rows), strip)
+    return lambda rows, strip: under_models(enlarging(models, picture.size, rows), strip)
 
 
 def _models(photo: Tensor, target: Tensor, weight: Tensor, doubt: float = 4.0) -> Tensor:

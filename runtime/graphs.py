@@ -1,7 +1,7 @@
 """Running a stage's thousand small kernels as one CUDA graph.
 
 A graph cannot wait for an answer or copy from the host. So where a CPU looks at a result and skips
-what is not needed, a stage in a graph does all of it: see `might`, `places_of` and `constant`.
+what is not needed, a stage in a graph does all of it: see `might` and `constant`.
 """
 
 import threading
@@ -16,32 +16,19 @@ from typing import Any, ClassVar, TypeVar, cast
 import torch
 from torch import Tensor, nn
 
-from ..precision import is_plain
+from .gpu.launch import is_queued
 
 Value = TypeVar("Value")
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 
-QUEUED = {"cuda"}  # The kinds of device that are never waited for.
-_KEPT = 4  # A stage's graphs: a shoot has few shapes.
 _recording = threading.RLock()
 allowed = threading.Event()  # A host that moves networks and counts the GPU's memory clears it.
 allowed.set()
 
 
-def is_queued(tensor: Tensor) -> bool:
-    return tensor.device.type in QUEUED
-
-
 def might(condition: Tensor) -> bool:
     """False only if it holds nowhere. What it guards must change nothing in that case."""
     return is_queued(condition) or bool(condition.any())
-
-
-def places_of(mask: Tensor) -> Tensor:
-    """Flat indices that include every pixel of the mask."""
-    if is_queued(mask):
-        return torch.arange(mask.numel(), device=mask.device)
-    return mask.flatten().nonzero().flatten()
 
 
 @cache
@@ -75,10 +62,11 @@ def _leaves(value: object) -> Iterator[Any]:
         yield value
 
 
-def replayed(stage: Stage) -> Stage:
+def replayed(stage: Stage, kept: int = 4) -> Stage:
     """Record a pure function when its shapes come a second time, and replay it from then on.
 
-    Its arguments are tensors, tuples and dataclasses of them, networks and plain values.
+    Its arguments are tensors, tuples and dataclasses of them, networks and plain values. A shoot
+    has few shapes, so few graphs are `kept`.
     """
     graphs: OrderedDict[Hashable, _Graph] = OrderedDict()
     seen: OrderedDict[Hashable, None] = OrderedDict()
@@ -87,15 +75,15 @@ def replayed(stage: Stage) -> Stage:
     def run(*arguments: Any) -> Any:
         leaves = list(_leaves(arguments))
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-        if not (is_queued(tensors[0]) and allowed.is_set()) or is_plain():
+        if not (is_queued(tensors[0]) and allowed.is_set()):
             return stage(*arguments)
         key = (torch.cuda.current_stream(tensors[0].device), *map(_identity, leaves))
         with _recording, torch.cuda.device(tensors[0].device):
             if key not in graphs and key not in seen:
-                _keep(seen, key, None, 4 * _KEPT)
+                _keep(seen, key, None, 4 * kept)
                 return stage(*arguments)
             graph = graphs.get(key) or _Graph(stage, arguments)
-            _keep(graphs, key, graph, _KEPT)
+            _keep(graphs, key, graph, kept)
             seen.pop(key, None)
             return graph.replay(tensors)
 
@@ -116,25 +104,24 @@ def _keep(recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, mos
 
 
 @contextmanager
-def meanwhile(work: Callable[[], object], device: torch.device) -> Iterator[None]:
-    """Do `work` first. A GPU may still be at it, on another stream, until the block ends."""
-    if device.type not in QUEUED:
-        work()
-        yield
+def meanwhile(work: Callable[[], Value], beside: Tensor) -> Iterator[Value]:
+    """Do `work` first. A GPU may be at it until the block ends, so use its result only then."""
+    if not is_queued(beside):
+        yield work()
         return
-    stream = torch.cuda.current_stream(device)
-    other = _companion(stream, "meanwhile")
+    stream = torch.cuda.current_stream(beside.device)
+    other = _companion(stream, work.__code__)
     other.wait_stream(stream)
     try:
         with torch.cuda.stream(other):
-            work()
-        yield
+            result = work()
+        yield result
     finally:
         stream.wait_stream(other)
 
 
 @cache
-def _companion(stream: torch.cuda.Stream, purpose: str) -> torch.cuda.Stream:
+def _companion(stream: torch.cuda.Stream, purpose: Hashable) -> torch.cuda.Stream:
     return torch.cuda.Stream(stream.device)
 
 
@@ -149,7 +136,7 @@ class _Graph:
         recorder = _companion(self.stream, "recording")
         with torch.inference_mode(False), torch.no_grad():
             arguments = with_tensors(arguments, Tensor.clone)
-            self.inputs = [leaf for leaf in _leaves(arguments) if isinstance(leaf, Tensor)]
+            self.inputs = tensors_in(arguments)
             recorder.wait_stream(self.stream)
             with torch.cuda.stream(recorder):
                 stage(*arguments)  # The libraries set themselves up for each stream and thread.
@@ -158,7 +145,12 @@ class _Graph:
         self.living.add(self)
 
     def replay(self, tensors: list[Tensor]) -> Any:
-        for held, given in zip(self.inputs, tensors, strict=True):
-            held.copy_(given)
+        torch._foreach_copy_(self.inputs, tensors)
         self.graph.replay()
-        return with_tensors(self.result, Tensor.clone)
+        result = with_tensors(self.result, torch.empty_like)
+        torch._foreach_copy_(tensors_in(result), tensors_in(self.result))
+        return result
+
+
+def tensors_in(value: object) -> list[Tensor]:
+    return [leaf for leaf in _leaves(value) if isinstance(leaf, Tensor)]

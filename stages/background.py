@@ -1,5 +1,7 @@
 """Stage 3: the new sky, as an ordinary picture in the photo's frame."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -8,14 +10,15 @@ from ..errors import GloamingError
 from ..imaging.clouds import cloud_pattern, random_weather
 from ..imaging.filters import blur, erode, fill, smoothstep
 from ..imaging.noise import drawn, fractal_noise
-from ..imaging.pixels import shrink
+from ..imaging.pixels import moved, shrink
 from ..imaging.resize import Size, fit_area, resize, size_of
 from ..looks import sky as skies
 from ..looks.look import Look
 from ..models import Models
-from ..networks.background import altitude_of
+from ..networks.background import BackgroundTranslator, altitude_of
 from ..networks.chen import ChenTranslator
-from ..networks.segmenter import SceneClass
+from ..runtime.gpu.fusion import fused
+from ..runtime.graphs import replayed
 from .chen import translate_branch
 from .segment import Scene
 
@@ -49,7 +52,7 @@ def translate_background(
     horizon = _horizon(scene, shift)
     height, width = size_of(scene.image)
     canvas = (max(8, round(height * horizon)), width)
-    gradient = skies.gradient_of(look.sky[None].to(models.device), canvas)
+    gradient = skies.gradient_of(moved(look.sky[None], models.device), canvas)
     if source == "photo":
         pattern = _own_pattern(scene, horizon, canvas)
     else:
@@ -59,15 +62,26 @@ def translate_background(
     # Each new shape costs the convolutions a set-up, and every photo has its own horizon.
     inputs = torch.cat([pattern, gradient, altitude_of(pattern)], 1)
     inputs = F.pad(inputs, (0, 0, 0, -canvas[0] % 32), mode="replicate")
-    clouds = network(*inputs.split([1, 3, 1], 1), style.to(models.device))[:, :, : canvas[0]]
-    # With less red and no less green, a gap in a warm sky would be olive.
-    warm = smoothstep(gradient[:, 0] - gradient[:, 2], 0, 0.4)
-    clouds[:, 1] -= warm * (clouds[:, 1].clamp(max=0) - clouds[:, 0]).clamp_min(0)
+    clouds = _painted(inputs, moved(style, models.device), network)[:, :, : canvas[0]]
     if look.sky_photo is not None and source in ("auto", "reference"):
-        clouds = _with_real_clouds(clouds, look.sky_photo.to(models.device))
+        clouds = _with_real_clouds(clouds, moved(look.sky_photo, models.device))
     frame = fit_area((height, width), PAINTED_PIXELS)
     sky = _frayed(gradient + clouds, (max(2, round(frame[0] * horizon)), frame[1]), seed)
     return _framed(skies.from_log(sky), frame[0], flip)
+
+
+@partial(replayed, kept=16)  # One for each height of horizon.
+def _painted(inputs: Tensor, style: Tensor, network: BackgroundTranslator) -> Tensor:
+    pattern, gradient, altitude = inputs.split([1, 3, 1], 1)
+    return _without_olive(network(pattern, gradient, altitude, style), gradient)
+
+
+@fused
+def _without_olive(clouds: Tensor, gradient: Tensor) -> Tensor:
+    """With less red and no less green, a gap in a warm sky would be olive."""
+    warm = smoothstep(gradient[:, 0] - gradient[:, 2], 0, 0.4)
+    clouds[:, 1] -= warm * (clouds[:, 1].clamp(max=0) - clouds[:, 0]).clamp_min(0)
+    return clouds
 
 
 def place_sky(scene: Scene, pixels: Tensor, shift: float = 0.0, flip: bool = False) -> Tensor:
@@ -87,8 +101,7 @@ def mirrored_sky(scene: Scene, sky: Tensor) -> Tensor:
     rows = round(height * scene.horizon)
     above = resize(sky, (height, width))[:, :, :rows]
     # Water near the camera mirrors the highest sky, however little of the frame that is.
-    water = resize(scene.share(SceneClass.WATER) * (1 - scene.sky), (height, 1)).flatten()
-    shore = max(rows, int((water > 0.5 * water.max()).byte().argmax()))
+    shore = max(rows, round(height * scene.shore))
     below = resize(above.flip(2), (max(height - shore, 2 * rows // 3), width))
     land = above[:, :, -1:].expand(-1, -1, shore - rows, -1)
     return blur(torch.cat([above, land, below], 2)[:, :, :height], 0.8)
@@ -108,8 +121,8 @@ def _covering(sky: Tensor, aspect: float) -> Tensor:
 
 def _framed(sky: Tensor, height: int, flip: bool) -> Tensor:
     """Below the horizon the sky is mirrored, as water would mirror it."""
-    rows = torch.arange(height, device=sky.device) % (2 * sky.shape[2])
-    framed = sky.index_select(2, torch.minimum(rows, 2 * sky.shape[2] - 1 - rows))
+    rows = torch.arange(height) % (2 * sky.shape[2])
+    framed = sky.index_select(2, moved(rows.minimum(2 * sky.shape[2] - 1 - rows), sky.device))
     return framed.flip(3) if flip else framed
 
 

@@ -6,13 +6,15 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..imaging.affine import apply_affine, fit_affine
+from ..imaging.affine import fit_affine, under_models
 from ..imaging.colour import luminance
-from ..imaging.enlarge import enlarge_rows
+from ..imaging.enlarge import enlarge_rows, enlarging, repeating
 from ..imaging.filters import blur, dilate, erode, fill, smoothstep, weighted_mean
 from ..imaging.noise import drawn, fractal_noise, white_noise
 from ..imaging.pixels import to_image
-from ..imaging.resize import Size, resize, size_of
+from ..imaging.resize import Size, resize, resizing, size_of
+from ..runtime.gpu.fusion import Operand, fused, planewise
+from ..runtime.gpu.launch import is_queued
 from ..runtime.graphs import replayed
 from .picture import Layer, Picture
 
@@ -37,21 +39,31 @@ def composite(
 
     def layer(rows: slice, strip: Tensor) -> Tensor:
         opacity = to_image(matte[rows], picture.device)
-        least, most = torch.stack(opacity.aminmax()).tolist()
+        least, most = (0, 1) if is_queued(opacity) else opacity.aminmax()
         if most == 0:
-            return apply_affine(enlarge_rows(models, picture.size, rows), strip)
-        numbers = torch.arange(rows.start, rows.stop, device=picture.device)
-        new_sky = enlarged_sky(rows).add_(grain[numbers % _GRAIN_TILE])
+            return under_models(enlarging(models, picture.size, rows), strip)
+        new_sky = _sum(enlarged_sky(rows), repeating(grain, rows))
         if least == 1:
             return new_sky
-        # Taking the old sky out of each edge pixel leaves no fringe under the new one.
-        coverage = 1 - opacity
-        things = torch.addcmul(strip, opacity, enlarge_rows(old_sky, picture.size, rows), value=-1)
-        things = torch.minimum(things.clamp_min_(0), coverage)
-        relit = apply_affine(enlarge_rows(models, picture.size, rows), things, coverage)
-        return relit.addcmul_(opacity, new_sky)
+        smaller = (enlarging(part, picture.size, rows) for part in (models, old_sky))
+        return _under_new_sky(strip, opacity, new_sky, *smaller)
 
     return layer
+
+
+@fused
+def _sum(colour: Tensor, grain: Tensor) -> Tensor:
+    return colour.add_(grain)
+
+
+@fused
+def _under_new_sky(
+    photo: Tensor, opacity: Tensor, new_sky: Tensor, models: Tensor, old_sky: Tensor
+) -> Tensor:
+    # Taking the old sky out of each edge pixel leaves no fringe under the new one.
+    coverage = 1 - opacity
+    things = torch.addcmul(photo, opacity, old_sky, value=-1).clamp_min_(0).minimum(coverage)
+    return under_models(models, things, coverage).addcmul_(opacity, new_sky)
 
 
 def paste_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor) -> Layer:
@@ -67,9 +79,14 @@ def paste_blend(picture: Picture, foreground: Tensor, sky: Tensor, matte: Tensor
 @replayed
 def _fitted(photo: Tensor, foreground: Tensor, matte: Tensor) -> Tensor:
     solid = 1 - dilate(matte, 1)
-    models = resize(fit_affine(photo, foreground, solid, doubt=4), size_of(photo))
-    # Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets.
-    missed = foreground - apply_affine(models, photo)
+    models = resizing(fit_affine(photo, foreground, solid, doubt=4), size_of(photo))
+    return _with_lamps(models, photo, foreground, solid)
+
+
+@fused
+def _with_lamps(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tensor) -> Tensor:
+    """Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets."""
+    missed = foreground - under_models(models, photo)
     models[:, 3::4] += missed * smoothstep(missed.amax(1, keepdim=True), 0.04, 0.12) * solid
     return models
 
@@ -80,11 +97,11 @@ def sky_behind(image: Tensor, matte: Tensor, margin: int = 1) -> Tensor:
     return fill(image, erode(smoothstep(matte, 0.9, 1), margin) + 1e-4 * matte**4)
 
 
-def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Tensor]:
+def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Operand]:
     """The sky's rows at `size`. If that is far larger, fine turbulence frays its clouds."""
     zoom = size[1] / sky.shape[3]
     if zoom < 3 or sky.shape[2] < 64:
-        return partial(enlarge_rows, sky, size)
+        return partial(enlarging, sky, size)
     slopes = blur(torch.gradient(sky, dim=2)[0], 1.2)
     slopes = (slopes - blur(slopes, 12)).clamp_(-0.008, 0.008)  # A plain gradient is no cloud.
     side = _WISP_TILE
@@ -95,12 +112,13 @@ def _with_wisps(sky: Tensor, size: Size) -> Callable[[slice], Tensor]:
         torch.cat([sky, slopes], 1),
     )
 
-    def rows_of(rows: slice) -> Tensor:
-        colour, slope = enlarge_rows(both, size, rows).chunk(2, 1)
-        numbers = torch.arange(rows.start, rows.stop, device=sky.device)
-        return colour.addcmul_(slope, wisps[numbers % side], value=1.5)
+    return lambda rows: _frayed(enlarging(both, size, rows), repeating(wisps, rows))
 
-    return rows_of
+
+@fused
+def _frayed(both: Tensor, wisps: Tensor) -> Tensor:
+    colour, slope = both.chunk(2, 1)
+    return colour.addcmul_(slope, wisps, value=1.5)
 
 
 def _grain(picture: Picture, matte: Tensor) -> Tensor:
@@ -109,8 +127,13 @@ def _grain(picture: Picture, matte: Tensor) -> Tensor:
     rows = slice(0, height, max(1, height // 48))
     light = luminance(to_image(picture.pixels[rows], picture.device))
     is_sky = to_image(matte[rows], picture.device)[..., 2:-2] > 0.99
-    # A second difference two pixels apart: demosaicing ties neighbours together.
-    ripple = (light[..., 4:] + light[..., :-4] - 2 * light[..., 2:-2]).abs()
-    measured = weighted_mean(ripple.clamp(max=0.05), is_sky)[0, 0] / 1.95
+    ripple = _ripple(light[..., :-4], light[..., 2:-2], light[..., 4:])
+    measured = weighted_mean(ripple, is_sky)[0, 0] / 1.95
     tile: Tensor = drawn(white_noise, 0, 0, picture.device, ((_GRAIN_TILE, 509),))[0]
     return (tile * (0.7 * measured).clamp_min(0.5 / 255)).repeat(1, width // 509 + 1)[:, :width]
+
+
+@planewise
+def _ripple(before: Tensor, here: Tensor, after: Tensor) -> Tensor:
+    """A second difference two pixels apart: demosaicing ties neighbours together."""
+    return (after + before - 2 * here).abs().clamp(max=0.05)

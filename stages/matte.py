@@ -4,17 +4,28 @@ import torch
 from torch import Tensor
 
 from ..errors import GloamingError
-from ..imaging.colour import luminance
-from ..imaging.enlarge import Picked, enlarge_rows
-from ..imaging.filters import blur, dilate, erode, fill, smoothstep, spread_within_edges
+from ..imaging.colour import luminance, to_bytes
+from ..imaging.enlarge import enlarge_rows, enlarging, pick
+from ..imaging.filters import (
+    blur,
+    dilate,
+    dilating,
+    eroding,
+    fill,
+    ratio,
+    smoothstep,
+    spread_within_edges,
+)
 from ..imaging.pixels import in_strips, shrink, to_image
-from ..imaging.resize import resize, scaled, size_of
+from ..imaging.resize import resize, resizing, scaled, size_of
 from ..imaging.tiles import cell_maxima, in_tiles
 from ..networks.refiners import MatteRefiner, sure_sky
-from ..runtime.graphs import might, replayed
+from ..runtime.gpu.fusion import fused, planewise
+from ..runtime.graphs import meanwhile, might, replayed
 from .picture import Layer, Picture
 
 
+@planewise
 def snap(matte: Tensor, margin: float = 0.04) -> Tensor:
     """Make the nearly clear clear, and the nearly solid solid."""
     return ((matte - margin).div_(1 - 2 * margin)).clamp_(0, 1)
@@ -84,25 +95,35 @@ def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
 def _refine(
     image: Tensor, old_sky: Tensor, rough: Tensor, foliage: Tensor, refiner: MatteRefiner
 ) -> Tensor:
-    size = size_of(image)
-    reach = resize(_reach(rough, foliage), size)
-    old_sky, rough, foliage = (resize(layer, size) for layer in (old_sky, rough, foliage))
-    # Open sky with no wire or bird in it is sky, and needs no network to say so.
-    light = luminance(image)
+    size, light = size_of(image), luminance(image)
+    with meanwhile(lambda: resize(_reach(rough, foliage), size), image) as reach:
+        inputs = image, *(resize(layer, size) for layer in (old_sky, rough, foliage))
+        matte = in_tiles(refiner, inputs, lambda: _doubtful_cells(light, inputs[2], reach))
+    return without_cloud_rims(snap(matte.mul_(reach)), light, inputs[2])
+
+
+def _doubtful_cells(light: Tensor, rough: Tensor, reach: Tensor) -> Tensor:
+    """Open sky with no wire or bird in it is sky, and needs no network to say so."""
     ripple = (light - blur(light, 3)).abs_()
     open_sky = (cell_maxima(ripple) < 0.025) & (cell_maxima(1 - rough) < 0.03)
-    needed = (cell_maxima(reach) > 0.03) & ~open_sky
-    matte = in_tiles(refiner, (image, old_sky, rough, foliage), needed, torch.ones_like(reach))
-    return without_cloud_rims(snap(matte.mul_(reach)), light, rough)
+    return (cell_maxima(reach) > 0.03) & ~open_sky
 
 
 def without_cloud_rims(matte: Tensor, light: Tensor, rough: Tensor) -> Tensor:
     """In open sky, a faint wire is darker than both its sides, and a cloud's rim than one alone."""
-    levels = (255 * light).clamp_(0, 255).byte()
+    levels = to_bytes(light)
     lightest = dilate(levels, 3)
+    things = _things(levels, lightest, eroding(lightest, 3), matte, rough)
+    return matte.masked_fill_(~dilate(things, 2), 1)
+
+
+@fused
+def _things(
+    levels: Tensor, lightest: Tensor, closed: Tensor, matte: Tensor, rough: Tensor
+) -> Tensor:
     # Sharpening leaves a shallow valley beside any step.
-    valleys = erode(lightest, 3).sub_(levels) > (lightest.sub_(levels) >> 1).add_(2)
-    return matte.masked_fill_(~dilate(valleys | (matte < 0.4) | (rough < 0.9), 2), 1)
+    valleys = closed.sub_(levels) > (lightest.sub_(levels) >> 1).add_(2)
+    return valleys | (matte < 0.4) | (rough < 0.9)
 
 
 @replayed
@@ -110,32 +131,51 @@ def _guides(detail: Tensor, matte: Tensor, old_sky: Tensor) -> tuple[Tensor, Ten
     """The matte with its luminance and edges, and the opacity that each colour's change adds."""
     size, weight = scaled(size_of(old_sky), 2), (1 - matte).square_()
     solid = resize(weight, size)
-    things = fill(resize(detail * weight, size) / solid.clamp_min(1e-4), solid)
-    contrast = resize(old_sky, size) - things
-    slope = contrast / (contrast.square().sum(1, keepdim=True) + 0.02)
-    edges = (dilate(matte, 1) - erode(matte, 1)).mul_(4).clamp_(max=1)
-    return torch.cat([matte, luminance(detail), edges], 1), slope * old_sky.any()
+    things = fill(ratio(resizing(detail * weight, size), solid, 1e-4), solid)
+    planes = _with_edges(matte, detail, dilating(matte, 1), eroding(matte, 1))
+    return planes, _slope(resizing(old_sky, size), things, old_sky.any())
+
+
+@fused
+def _with_edges(matte: Tensor, detail: Tensor, most: Tensor, least: Tensor) -> Tensor:
+    return torch.cat([matte, luminance(detail), (most - least).mul_(4).clamp_(max=1)], 1)
+
+
+@fused
+def _slope(old_sky: Tensor, things: Tensor, has_sky: Tensor) -> Tensor:
+    contrast = old_sky - things
+    return contrast / (contrast.square().sum(1, keepdim=True) + 0.02) * has_sky
 
 
 def _enlarged(picture: Picture, matte: Tensor, old_sky: Tensor) -> Layer:
     """Give an enlarged matte the detail that the photo has beyond the refiner's size."""
     detail = picture.detail
     planes, slope = _guides(detail, matte, old_sky)
-    reached = int((matte[0, 0].amax(1) > 0).cumsum(0).argmax()) + 3
-    lowest = reached * picture.size[0] / matte.shape[2]
+    zoom, row_maxima = matte.shape[2] / picture.size[0], matte[0, 0].amax(1)
 
     def layer(rows: slice, photo: Tensor) -> Tensor:
-        if rows.start > lowest:
+        if not might(row_maxima[max(0, int(rows.start * zoom) - 2) : int(rows.stop * zoom) + 2]):
             return torch.zeros_like(photo[:, :1])
-        opacity, expected, edge = enlarge_rows(planes, picture.size, rows).chunk(3, 1)
-        # A wire too thin for the refiner still darkens the sky more than its grain does.
-        darkening = (expected - luminance(photo)).div_(expected.add_(0.1))
-        result = torch.addcmul(opacity, opacity, darkening.sub_(0.06).clamp_min_(0), value=-1.3)
-        # On an edge, a pixel's place between the sky's colour and the things' is its opacity.
-        edges = Picked(edge[0, 0] > 0.1, picture.size, rows)
-        surprise = edges.of(photo) - edges.enlarged(detail)
-        change = (surprise * edges.enlarged(slope)).sum(1, keepdim=True)
-        on_edge = snap(edges.of(opacity) + change, 0.03)
-        return edges.put(result, edges.of(result).lerp_(on_edge, edges.of(edge)))
+        result, opacity, edge = _with_wires(enlarging(planes, picture.size, rows), photo)
+        edges = pick(lambda: edge[0, 0] > 0.1, picture.size, rows, photo)
+        given = map(edges.of, (result, opacity, edge, photo))
+        return edges.put(result, _on_edges(*given, edges.enlarged(detail), edges.enlarged(slope)))
 
     return layer
+
+
+@fused
+def _with_wires(planes: Tensor, photo: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """A wire too thin for the refiner still darkens the sky more than its grain does."""
+    opacity, expected, edge = planes.chunk(3, 1)
+    darkening = (expected - luminance(photo)).div_(expected.add_(0.1)).sub_(0.06).clamp_min_(0)
+    return torch.addcmul(opacity, opacity, darkening, value=-1.3), opacity, edge
+
+
+@fused
+def _on_edges(
+    result: Tensor, opacity: Tensor, edge: Tensor, photo: Tensor, expected: Tensor, slope: Tensor
+) -> Tensor:
+    """There, a pixel's place between the sky's colour and the things' is its opacity."""
+    change = ((photo - expected) * slope).sum(1, keepdim=True)
+    return result.lerp_(snap(opacity + change, 0.03), edge * (edge > 0.1))

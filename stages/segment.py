@@ -34,7 +34,20 @@ class Scene:
 
     @cached_property
     def horizon(self) -> float:
-        return horizon_of(self.sky)
+        return horizon_of(self._row_means[:, :1])
+
+    @property
+    def shore(self) -> float:
+        """How far down the picture its water begins, from 0 to 1."""
+        water = resize(self._row_means[:, 1:], (64, 1)).flatten()
+        return int((water > 0.5 * water.max()).byte().argmax()) / len(water)
+
+    @cached_property
+    def _row_means(self) -> Tensor:
+        """Of sky and of water, on the CPU: all that a render must wait for a GPU to find."""
+        sky = self.sky.mean(3, keepdim=True)
+        water = resize(self.share(SceneClass.WATER) * (1 - self.sky), size_of(sky))
+        return torch.cat([sky, water], 1).cpu()
 
     def to(self, device: torch.device) -> "Scene":
         if self.image.device == device:
@@ -61,7 +74,7 @@ def without_stray_water(logits: Tensor, solid: Tensor) -> Tensor:
 
 def rough_scene(picture: Picture, models: Models) -> Scene:
     """The segmenter's answer alone."""
-    return _understood(picture.working, models.backbone, models.segmenter)
+    return _understood(picture.working, models.tuned_backbone, models.segmenter)
 
 
 @replayed

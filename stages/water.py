@@ -7,8 +7,9 @@ from torch import Tensor
 
 from ..imaging.colour import luminance
 from ..imaging.filters import blur, fill, smoothstep
-from ..imaging.resize import halved, resize, size_of
+from ..imaging.resize import halved, resize, resizing, size_of
 from ..networks.segmenter import SceneClass
+from ..runtime.gpu.fusion import planewise
 from ..runtime.graphs import might
 from .segment import Scene
 
@@ -28,7 +29,7 @@ def water_in(scene: Scene) -> Water:
 
 def water_of(share: Tensor, light: Tensor) -> Water:
     """From the segmenter's `share` of water, at the size of the photo's luminance."""
-    wet = smoothstep(resize(share, size_of(light)), 0.5, 0.9)
+    wet = smoothstep(resizing(share, size_of(light)), 0.5, 0.9)
     wet_columns = wet.amax(2, keepdim=True) > 0.9
     wet = wet * wet_columns.any()
     if not might(wet_columns):
@@ -42,20 +43,26 @@ def water_of(share: Tensor, light: Tensor) -> Water:
     rows = torch.arange(wet.shape[2], device=wet.device)[:, None]
     source = 2 * shore.round() - rows
     seen = (source >= 0) & (source < shore)
-    still = blur(wet_columns.float(), 4) * seen * is_still
+    rippled, still = wet * seen, blur(wet_columns.float(), 4) * is_still * seen
     if not might(is_still):
-        return Water(wet * seen, source, still)
+        return Water(rippled, source, still)
     shift, likeness = _matched(light, source, still)
+    clear = still * likeness
     # A quay's bands can pass for a mirror line, but show no building below it.
-    is_still = (still * likeness).mean() > 0.045
-    return Water(wet * seen * ~is_still, source + shift * is_still, still * likeness * is_still)
+    is_still = clear.mean() > 0.045
+    return Water(rippled * ~is_still, source + shift * is_still, clear * is_still)
 
 
 def mirrored(image: Tensor, water: Water) -> Tensor:
     """At any size, what each pixel would show if it were a mirror."""
     height, small = image.shape[2], water.source.shape[2]
-    source = resize((water.source + 0.5) * (height / small), size_of(image))
-    return image.gather(2, source.long().clamp_(0, height - 1).expand_as(image))
+    rows = _row_in(resizing(water.source, size_of(image)), height / small, height)
+    return image.gather(2, rows.expand_as(image))
+
+
+@planewise
+def _row_in(source: Tensor, zoom: float, height: int) -> Tensor:
+    return ((source + 0.5) * zoom).clamp_(0, height - 1).long()
 
 
 def with_reflections(belief: Tensor, water: Water) -> Tensor:

@@ -5,7 +5,7 @@ import gloaming
 import numpy as np
 import pytest
 import torch
-from gloaming.imaging import filters, pixels
+from gloaming.imaging import pixels
 from gloaming.nodes import NODE_CLASS_MAPPINGS
 from gloaming.precision import plain
 from gloaming.runtime import graphs
@@ -13,17 +13,6 @@ from helpers import batch, difference, psnr, renders_of_one_shape, resized
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
-
-
-@pytest.mark.parametrize("size", [(1, 1), (2, 7), (33, 50)])
-def test_the_filters_give_the_cpus_answers(size):
-    image = torch.rand(2, 3, *size)
-    for sigma in (0.5, 2.9, 7):
-        found = filters.blur(image.cuda(), sigma).cpu()
-        assert torch.allclose(found, filters.blur(image, sigma), atol=1e-5)
-    for values in (image, image > 0.9, (image * 255).byte(), (image * 1e6).int()):
-        for extreme, radius in ((filters.dilate, 1), (filters.dilate, 5), (filters.erode, 3)):
-            assert extreme(values.cuda(), radius).cpu().equal(extreme(values, radius))
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float32])

@@ -141,7 +141,7 @@ def test_spreading_levels_each_region_and_crosses_no_edge():
 def test_tiles_give_the_whole_pictures_answer_in_every_needed_cell(size):
     image = torch.randn(1, 1, *size)
     needed = tiles.cell_maxima(image) >= tiles.cell_maxima(image).median()
-    found = tiles.in_tiles(lambda part: filters.blur(part, 2), [image], needed, image * 0 - 1)
+    found = tiles.in_tiles(lambda part: filters.blur(part, 2), [image], lambda: needed)
     wanted = needed.repeat_interleave(32, 0).repeat_interleave(32, 1)[: size[0], : size[1]]
     assert torch.allclose(found[0, 0, wanted], filters.blur(image, 2).sigmoid()[0, 0, wanted])
 

@@ -9,7 +9,7 @@ from gloaming.networks.segmenter import SceneClass
 from gloaming.stages.background import mirrored_sky
 from gloaming.stages.foreground.shore import with_shore_light
 from gloaming.stages.segment import Scene, without_stray_water
-from gloaming.stages.water import mirrored, water_of
+from gloaming.stages.water import mirrored, water_in, water_of
 from helpers import grey
 
 
@@ -44,12 +44,12 @@ def test_doubtful_water_counts_only_near_sure_water():
 def test_a_lamplit_wall_streaks_rippled_water_after_sunset():
     scene, relit = waterfront(128), torch.full((1, 3, 192, 256), 0.1)
     relit[..., 96:120, 100:130] = torch.tensor([0.9, 0.6, 0.25])[:, None, None]
-    added = with_shore_light(relit, scene, torch.tensor(1.0)) - relit
+    added = with_shore_light(relit, scene, water_in(scene), torch.tensor(1.0)) - relit
     red, green, blue = added[0, :, 142:154, 108:122].mean((1, 2))
     assert red > green > blue
     assert red > 0.4
     assert added[..., :124, :].abs().max() + added[..., :80].abs().max() < 0.01
-    assert with_shore_light(relit, scene, torch.tensor(0.0)).equal(relit)
+    assert with_shore_light(relit, scene, water_in(scene), torch.tensor(0.0)).equal(relit)
 
 
 def test_still_water_mirrors_each_wall_about_its_own_foot():

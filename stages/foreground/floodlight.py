@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
-from ...imaging.filters import blur, dilate, smoothstep, weighted_mean
+from ...imaging.filters import blur, blurring, dilating, ratio, smoothstep, weighted_mean
 from ...imaging.resize import resize, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.foreground import GLOW
 from ...networks.segmenter import SceneClass
+from ...runtime.gpu.fusion import fused
 from ..segment import Scene
 from .lighting import by_time
 
@@ -20,28 +21,50 @@ def floodlit(
     """The fields with no part of the subject left dark, and a gain in exposure for it."""
     size, building = size_of(fields), scene.share(SceneClass.BUILDING)
     built = resize(building * (1 - scene.sky), size)
-    glazing, farness = (
-        weighted_mean(resize(part, size), built)
-        for part in (scene.windows, probe.farness(scene.features))
+    maps = [resize(part, size) for part in (scene.windows, probe.farness(scene.features))]
+    glow = fields[:, GLOW : GLOW + 1]
+    means = weighted_mean(torch.cat([*maps, glow], 1), built)
+    subject, monument, prominence, boost = _kind_of_subject(
+        means, built.mean(), scene.sky.mean(), time[..., None, None], min(lamps, 1)
     )
-    amount = by_time(time[..., None, None], _BY_TIME) * min(lamps, 1)
+    around = blurring(torch.cat([glow * built, built], 1), 6)
+    near = dilating(built, 1), resize(building, size)
+    kind = subject, monument, prominence
+    glow += _added_glow(means[:, 2:], around, *near, _height_in(built), *kind)
+    return fields, boost
+
+
+@fused
+def _kind_of_subject(
+    means: Tensor, built: Tensor, sky: Tensor, time: Tensor, lamps: float
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    glazing, farness, _ = means.chunk(3, 1)
+    amount = by_time(time, _BY_TIME) * lamps
     subject = amount * smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
     monument = subject * smoothstep(glazing, 0.1, 0.03)  # It has no windows to light it.
     # The exposure is the whole foreground's, so a small subject is given light in its place.
-    prominence = smoothstep(built.mean() / (1.001 - scene.sky.mean()), 0.1, 0.6)
-
-    glow = fields[:, GLOW : GLOW + 1]
-    around, weight = blur(torch.cat([glow * built, built], 1), 6).chunk(2, 1)
-    lacking = (weighted_mean(glow, built) - around / (weight + 1e-3)).clamp_min(0)
-    near = smoothstep(dilate(built, 1) * resize(building, size), 0.1, 0.7)
-    glow += near * (
-        (0.5 * subject + 0.5 * monument) * lacking + (0.8 - 0.47 * prominence) * monument
-    )
-    glow += near * (subject - monument) * _uplight(built)
-    return fields, 1 + (0.18 * subject + 0.12 * monument) * prominence
+    prominence = smoothstep(built / (1.001 - sky), 0.1, 0.6)
+    return subject, monument, prominence, 1 + (0.18 * subject + 0.12 * monument) * prominence
 
 
-def _uplight(built: Tensor) -> Tensor:
-    """Lamps at a house's foot light its lower walls, and leave its roof to the sky."""
+@fused
+def _added_glow(
+    usual: Tensor,
+    around: Tensor,
+    built: Tensor,
+    building: Tensor,
+    height: Tensor,
+    subject: Tensor,
+    monument: Tensor,
+    prominence: Tensor,
+) -> Tensor:
+    lacking = (usual - around[:, :1] / (around[:, 1:] + 1e-3)).clamp_min(0)
+    flood = (0.5 * subject + 0.5 * monument) * lacking + (0.8 - 0.47 * prominence) * monument
+    # Lamps at a house's foot light its lower walls, and leave its roof to the sky.
+    uplight = (subject - monument) * (0.5 - 0.7 * height)
+    return smoothstep(built * building, 0.1, 0.7) * (flood + uplight)
+
+
+def _height_in(built: Tensor) -> Tensor:
     below = built.flip(2).cumsum(2).flip(2)
-    return 0.5 - 0.7 * blur(below / below.amax((2, 3), keepdim=True).clamp_min(1), 2)
+    return blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)

@@ -8,15 +8,11 @@ import torch
 from torch import Tensor
 
 from ...imaging.colour import GAMMA, from_linear, luminance, rgb, to_linear
-from ...imaging.filters import (
-    blur,
-    smoothstep,
-    spread_within_edges,
-    weighted_mean,
-)
-from ...imaging.resize import resize, scaled, size_of
+from ...imaging.filters import blurring, smoothstep, spread_within_edges, weighted_mean
+from ...imaging.resize import resize, resizing, scaled, size_of
 from ...looks.look import Look
 from ...networks.foreground import CELL, FIELDS, ForegroundTranslator
+from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import constant
 from .surfaces import DAY_LEVEL, Surfaces
 
@@ -37,6 +33,7 @@ _BY_CLASS = (
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
 _SEPARATION = (0.11, 0.3, 0.24)
+_WARMER = (1.0, 0.1, -1.0)  # In log colour.
 _MOST_SKYLIT = 1.9  # Times the exposure.
 _CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
@@ -70,57 +67,91 @@ def relight(
     lamps: float = 1.0,
 ) -> Tensor:
     """The surfaces under a look's light. `sky` is what their mirrors show, at any size."""
-    size = size_of(surfaces.albedo)
-    time, ambient, key, _ = conditions[..., None, None].tensor_split([3, 6, 9], 1)
-    tables = [time.flatten(1) @ constant(_KEY, time.device), *constant(_BY_CLASS, time.device)]
-    by_class = torch.cat([_weighted(surfaces.classes, table) for table in tables], 1)
-    shade, shade_slope, glow, glow_slope, cool, hot, vivid = resize(fields, size).chunk(FIELDS, 1)
-    prior, openness, evenness, metering, colourful = resize(by_class, size).chunk(5, 1)
+    size, albedo, sunlit = size_of(surfaces.albedo), surfaces.albedo, surfaces.sunlit
+    conditions, exposure = conditions[..., None, None], exposure.view(-1, 1, 1, 1)
+    time = conditions[:, :3]
+    by_class = resizing(_by_class(surfaces.classes, time), size)
+    gain, saturation, meter = _light(
+        resizing(fields, size), by_class, sunlit, surfaces.sky, conditions, lamps
+    )
+    # Coarse light would glow past a building's outline, onto the water or hills behind it.
+    gain = spread_within_edges(gain, albedo, reach=16, edge=0.15)
+    lit, skylit, levels = _lit(albedo, gain, saturation, time)
+    # It is exposed for the building, as a photographer would: the rest falls where it may.
+    levels = weighted_mean(levels, meter)
+    lit, hot = _exposed(lit, levels, exposure, albedo, sunlit, skylit, surfaces.sky, time)
+    return _with_bloom_and_sky(lit, blurring(hot, 6), resizing(sky, size), surfaces.mirror)
 
-    sun = by_time(time, _KEY_IS_SUN)
+
+@fused
+def _by_class(classes: Tensor, time: Tensor) -> Tensor:
+    key = (time[:, :, None] * constant(_KEY, time.device)[..., None, None]).sum(1)
+    others = (_weighted(classes, table) for table in constant(_BY_CLASS, time.device))
+    return torch.cat([(classes * key).sum(1, keepdim=True), *others], 1)
+
+
+@fused
+def _light(
+    fields: Tensor, by_class: Tensor, sunlit: Tensor, sky: Tensor, conditions: Tensor, lamps: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Its log gain, the saturation under it, and each pixel's weight in the exposure."""
+    time, ambient, key, _ = conditions.tensor_split([3, 6, 9], 1)
+    shade, shade_slope, glow, glow_slope, cool, hot, vivid = fields.chunk(FIELDS, 1)
+    prior, openness, evenness, metering, colourful = by_class.chunk(5, 1)
+    sun, warmer = by_time(time, _KEY_IS_SUN), rgb(_WARMER, time)
     # Dusk light is soft, so it gives back part of what the noon sun's shadows took.
-    softening = -evenness * surfaces.sunlit.clamp_min(-0.9)
-    shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * surfaces.sunlit
+    softening = -evenness * sunlit.clamp_min(-0.9)
+    shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * sunlit
     from_sky = openness * (shading + softening).exp()
-    pools = (2.8 - 2.1 * sun) * glow + (0.5 * glow_slope + 1.2 * sun) * surfaces.sunlit
+    pools = (2.8 - 2.1 * sun) * glow + (0.5 * glow_slope + 1.2 * sun) * sunlit
     pools = pools - 0.6 * (pools - 1.2).clamp_min(0)  # The hottest would burn out.
     from_key = prior * (pools + 0.8 * softening).exp() * (sun + (1 - sun) * lamps)
-    warmer = rgb((1.0, 0.1, -1.0), time)
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
     light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
-
-    # Coarse light would glow past a building's outline, onto the water or hills behind it.
-    gain = spread_within_edges(from_linear(light).log(), surfaces.albedo, reach=16, edge=0.15)
-    # Warm and cool light sum to grey, where a camera's curve would keep them apart.
-    gain = gain + by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * warmer
     saturation = colourful * by_time(time, _SATURATION) + 0.08 * vivid
-    albedo = luminance(surfaces.albedo).lerp(surfaces.albedo, saturation).clamp_min(0)
-    skylit = (1 - sun) * smoothstep(gain[:, 2:] - gain[:, :1], -0.3, 0.3)
-    picture = _photographed(albedo * gain.exp(), surfaces, metering, skylit, exposure, time)
-    share, brightness = surfaces.mirror.chunk(2, 1)
-    return picture.lerp(resize(sky, size) * brightness, share)
+    return from_linear(light).log(), saturation, (1.001 - sky) * metering
 
 
-def _photographed(
-    lit: Tensor,
-    surfaces: Surfaces,
-    metering: Tensor,
-    skylit: Tensor,
-    exposure: Tensor,
-    time: Tensor,
-) -> Tensor:
-    """Exposed for the building, as a photographer would: the rest falls where it may."""
-    grey, meter = luminance(surfaces.albedo), (1.001 - surfaces.sky) * metering
+@fused
+def _lit(
+    albedo: Tensor, gain: Tensor, saturation: Tensor, time: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The surfaces, how far the sky alone lights them, and their luminance before and after."""
+    # Warm and cool light sum to grey, where a camera's curve would keep them apart.
+    gain = gain + by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * rgb(_WARMER, time)
+    skylit = (1 - by_time(time, _KEY_IS_SUN)) * smoothstep(gain[:, 2:] - gain[:, :1], -0.3, 0.3)
+    grey = luminance(albedo)
+    lit = grey.lerp(albedo, saturation).clamp_min(0) * gain.exp()
     lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
-    wanted = 1.08 * exposure.view(-1, 1, 1, 1) * (weighted_mean(grey, meter) / DAY_LEVEL) ** 0.7
-    lit = lit * wanted / weighted_mean(luminance(lit), meter).clamp_min(1e-4)
+    return lit, skylit, torch.cat([grey, luminance(lit)], 1)
+
+
+@fused
+def _exposed(
+    lit: Tensor,
+    levels: Tensor,
+    exposure: Tensor,
+    albedo: Tensor,
+    sunlit: Tensor,
+    skylit: Tensor,
+    sky: Tensor,
+    time: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """The picture, and the part of it that blooms."""
+    grey, (before, after) = luminance(albedo), levels.chunk(2, 1)
+    lit = lit * (1.08 * exposure * (before / DAY_LEVEL) ** 0.7) / after.clamp_min(1e-4)
     excess = luminance(lit) / (by_time(time, _MOST_GAIN) * grey + 0.02)
     # Exposing for dark walls must not leave white ones brighter than the sky that lights them.
-    untextured = luminance(lit) * surfaces.sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
-    glare = skylit * untextured / (_MOST_SKYLIT * exposure.view(-1, 1, 1, 1))
+    untextured = luminance(lit) * sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
+    glare = skylit * untextured / (_MOST_SKYLIT * exposure)
     lit = _shoulder(lit * (1 + excess.square().square() + glare.square().square()).rsqrt().sqrt())
-    bloom = blur((lit - 0.45).clamp_min(0) * (1 - surfaces.sky), 6)
-    return lit + (1 - lit) * 0.7 * bloom
+    return lit, (lit - 0.45).clamp_min(0) * (1 - sky)
+
+
+@fused
+def _with_bloom_and_sky(lit: Tensor, bloom: Tensor, sky: Tensor, mirror: Tensor) -> Tensor:
+    share, brightness = mirror.chunk(2, 1)
+    return (lit + (1 - lit) * 0.7 * bloom).lerp(sky * brightness, share)
 
 
 def by_time(time: Tensor, values: tuple[float, ...]) -> Tensor:

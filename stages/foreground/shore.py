@@ -3,22 +3,22 @@
 from torch import Tensor
 
 from ...imaging.colour import luminance
-from ...imaging.filters import blur, smoothstep, spread_within_edges
-from ...imaging.resize import halved, resize, size_of
+from ...imaging.filters import blur, blurring, smoothstep, spread_within_edges
+from ...imaging.resize import halved, resize, resizing, size_of
+from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import might
 from ..segment import Scene
-from ..water import Water, mirrored, streaks, water_in
+from ..water import Water, mirrored, streaks
 
 
-def with_shore_light(relit: Tensor, scene: Scene, dusk: Tensor) -> Tensor:
+def with_shore_light(relit: Tensor, scene: Scene, water: Water, dusk: Tensor) -> Tensor:
     """`dusk` is 0 while the sun is up and no lamp is lit, and 1 after it has set."""
-    water = water_in(scene)
     if might(water.clear > 0):
         relit = (relit * _as_originals(relit, scene, water)).clamp_(max=1)
     if might(water.rippled > 0):
-        lamps = (dusk * _lamp_streaks(relit, scene, water)).clamp_(max=0.85)
-        # They stand where the sky would have shown, and with it they would turn white.
-        relit = relit * (1 - lamps.amax(1, keepdim=True)) + lamps
+        light = luminance(scene.image) + 0.05
+        lamps = resizing(_lamp_streaks(relit, scene, water), size_of(relit))
+        relit = _with_streaks(relit, lamps, light, blurring(light, 4), dusk)
     return relit
 
 
@@ -33,10 +33,21 @@ def _as_originals(relit: Tensor, scene: Scene, water: Water) -> Tensor:
 
 
 def _lamp_streaks(relit: Tensor, scene: Scene, water: Water) -> Tensor:
-    small, land = halved(relit), halved(1 - scene.sky) * (1 - water.rippled)
-    warm = smoothstep(small[:, :1] - small[:, 2:], 0.08, 0.4)
-    lamplit = small * (warm * smoothstep(luminance(small), 0.2, 0.6) * land)
+    return streaks(_lamplit(halved(relit), halved(scene.sky), water.rippled), water, 8)
+
+
+@fused
+def _lamplit(relit: Tensor, sky: Tensor, wet: Tensor) -> Tensor:
+    warm = smoothstep(relit[:, :1] - relit[:, 2:], 0.08, 0.4)
+    return relit * (warm * smoothstep(luminance(relit), 0.2, 0.6) * (1 - sky) * (1 - wet))
+
+
+@fused
+def _with_streaks(
+    relit: Tensor, lamps: Tensor, light: Tensor, around: Tensor, dusk: Tensor
+) -> Tensor:
     # Each ripple catches the light as it caught the day's.
-    light = luminance(scene.image) + 0.05
-    ripples = (light / blur(light, 4)).clamp_(0.5, 1.6).square_()
-    return resize(1.2 * streaks(lamplit, water, 8), size_of(relit)) * ripples
+    ripples = (light / around).clamp_(0.5, 1.6).square_()
+    lamps = (1.2 * dusk * lamps * ripples).clamp_(max=0.85)
+    # They stand where the sky would have shown, and with it they would turn white.
+    return relit * (1 - lamps.amax(1, keepdim=True)) + lamps

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...imaging.colour import luminance, rgb
 from ...imaging.filters import (
-    blur,
+    blurring,
     fill,
     smooth_within_edges,
     smoothstep,
@@ -15,7 +15,8 @@ from ...imaging.filters import (
     weighted_mean,
 )
 from ...networks.segmenter import SceneClass
-from ...runtime.graphs import replayed
+from ...runtime.gpu.fusion import fused
+from ...runtime.graphs import meanwhile, replayed
 from ..segment import Scene
 
 DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
@@ -37,24 +38,27 @@ class Surfaces(NamedTuple):
 @replayed
 def surfaces_of(scene: Scene) -> Surfaces:
     image, solid = scene.image, 1.001 - scene.sky
-    level = weighted_mean(luminance(image), solid).clamp_min(0.05)
-    albedo = _without_skylight(image) * (DAY_LEVEL / level).clamp(max=1.25) ** 0.65
-    # Leaves against a dusk sky are seen from their dark side.
-    backlit = scene.share(SceneClass.VEGETATION) * smoothstep(blur(scene.sky, 20), 0, 0.3)
-    brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
-    sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
-    albedo = albedo * (1 - 0.35 * backlit)
+    with meanwhile(lambda: _mirror(scene), image) as mirror:
+        level = weighted_mean(luminance(image), solid)
+        foliage = scene.share(SceneClass.VEGETATION)
+        albedo, brightness = _albedo(image, level, foliage, blurring(scene.sky, 20))
+        sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
     return Surfaces(
-        scene.features,
-        scene.classes,
-        albedo,
-        sunlit,
-        scene.sky,
-        scene.windows,
-        depth,
-        _mirror(scene),
+        scene.features, scene.classes, albedo, sunlit, scene.sky, scene.windows, depth, mirror
     )
+
+
+@fused
+def _albedo(
+    image: Tensor, level: Tensor, foliage: Tensor, sky_near: Tensor
+) -> tuple[Tensor, Tensor]:
+    """With its log brightness."""
+    albedo = _without_skylight(image) * (DAY_LEVEL / level.clamp_min(0.05)).clamp(max=1.25) ** 0.65
+    brightness = ((luminance(albedo) + 0.08) / (DAY_LEVEL + 0.08)).log()
+    # Leaves against a dusk sky are seen from their dark side.
+    backlit = foliage * smoothstep(sky_near, 0, 0.3)
+    return albedo * (1 - 0.35 * backlit), brightness
 
 
 def _without_skylight(image: Tensor) -> Tensor:
@@ -67,22 +71,35 @@ def _without_skylight(image: Tensor) -> Tensor:
 
 def _mirror(scene: Scene) -> Tensor:
     """Water, glass and far hills show the sky as far as they have its colour."""
-    red, green, blue = scene.image.split(1, 1)
-    light = luminance(scene.image)
-    blueness = (blue - red) / (light + 0.15)
+    image = scene.image
     far = torch.cat([scene.share(SceneClass.WATER), scene.share(SceneClass.MOUNTAIN)], 1)
-    water, hills = spread_within_edges(far, scene.image, reach=32, edge=0.12).chunk(2, 1)
+    water, hills = spread_within_edges(far, image, reach=32, edge=0.12).chunk(2, 1)
     # A stray patch of it on sand or paving would show as a smudge.
-    water = smoothstep(water, 0.15, 0.6) * smoothstep(blur(water, 25), 0.15, 0.3)
-    water_light = weighted_mean(light, water + 1e-4).clamp_min(0.01)
+    water = smoothstep(water, 0.15, 0.6) * smoothstep(blurring(water, 25), 0.15, 0.3)
+    water_light = weighted_mean(luminance(image), water + 1e-4).clamp_min(0.01)
+    near = blurring(scene.sky, 30), blurring(scene.windows, 4)
+    return _sky_shown(image, fill(image, scene.sky**4), water, water_light, hills, *near)
+
+
+@fused
+def _sky_shown(
+    image: Tensor,
+    old_sky: Tensor,
+    water: Tensor,
+    water_light: Tensor,
+    hills: Tensor,
+    sky_near: Tensor,
+    windows_near: Tensor,
+) -> Tensor:
+    (red, green, blue), light = image.split(1, 1), luminance(image)
+    blueness = (blue - red) / (light + 0.15)
     # A reflected building is darker or warmer than the water around it.
     open_water = smoothstep(blueness, -0.2, 0.1) * smoothstep(light / water_light, 0.35, 0.9)
     blue_as_sky = smoothstep(blueness, 0.1, 0.5) * smoothstep(blue - green, -0.08, 0.02)
-    old_sky = fill(scene.image, scene.sky**4)
-    like_sky = smoothstep((scene.image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
+    like_sky = smoothstep((image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
     # Far from the skyline, the colour of a pale sky is only white paint.
-    like_sky = like_sky * smoothstep(blur(scene.sky, 30), 0.02, 0.15)
-    glazed = smoothstep(blur(scene.windows, 4), 0.1, 0.5)
+    like_sky = like_sky * smoothstep(sky_near, 0.02, 0.15)
+    glazed = smoothstep(windows_near, 0.1, 0.5)
     glass = glazed * torch.maximum(blue_as_sky, 1.6 * like_sky)
     # A tower that all but matches a blue sky is mirroring it, whether or not its panes show.
     glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2))

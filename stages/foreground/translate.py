@@ -9,6 +9,7 @@ from ...errors import GloamingError
 from ...imaging.colour import GAMMA
 from ...imaging.filters import blur, fill, smoothstep, spread_within_edges
 from ...imaging.noise import drawn, smooth_noise
+from ...imaging.pixels import moved
 from ...imaging.resize import resize, size_of
 from ...looks.look import Look
 from ...models import Models
@@ -16,10 +17,11 @@ from ...networks.chen import ChenTranslator
 from ...networks.distance import DistanceProbe
 from ...networks.foreground import ForegroundTranslator
 from ...networks.segmenter import SceneClass
-from ...runtime.graphs import replayed
+from ...runtime.graphs import meanwhile, replayed
 from ..background import mirrored_sky, translate_background
 from ..chen import translate_branch
 from ..segment import Scene
+from ..water import water_in
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
 from .shore import with_shore_light
@@ -51,7 +53,7 @@ def translate_foreground(
     noise = drawn(smooth_noise, seed, _LAMPS, models.device, size_of(scene.features), 8)
     sky = translate_background(scene, look, models, seed=seed) if sky is None else sky
     light = torch.cat([conditions_of(look), torch.tensor([[look.exposure * gain]])], 1)
-    light, sky = light.to(models.device), mirrored_sky(scene, sky)
+    light, sky = moved(light, models.device), mirrored_sky(scene, sky)
     return _relit(scene, surfaces, light, noise, sky, lamps, network, models.distance)
 
 
@@ -67,13 +69,14 @@ def _relit(
     probe: DistanceProbe,
 ) -> Tensor:
     conditions, exposure = light[:, :-1], light[:, -1]
-    fields = light_fields(network, surfaces, conditions, noise)
-    # A plain wall shows every ripple in the light, so there the pools are spread wide.
-    guide = resize(surfaces.albedo, size_of(fields))
-    fields = blur(spread_within_edges(_past_windows(fields, scene), guide, reach=8, edge=0.04), 0.6)
-    fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
-    relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
-    return with_shore_light(relit, scene, 1 - conditions[0, 0])
+    with meanwhile(lambda: water_in(scene), light) as water:
+        fields = _past_windows(light_fields(network, surfaces, conditions, noise), scene)
+        # A plain wall shows every ripple in the light, so there the pools are spread wide.
+        guide = resize(surfaces.albedo, size_of(fields))
+        fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
+        fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
+        relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
+    return with_shore_light(relit, scene, water, 1 - conditions[0, 0])
 
 
 def _past_windows(fields: Tensor, scene: Scene) -> Tensor:

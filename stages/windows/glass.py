@@ -5,14 +5,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...imaging.colour import luminance
-from ...imaging.filters import blur, dilate, erode, smoothstep, spread_within_edges
+from ...imaging.colour import luminance, to_bytes
+from ...imaging.filters import blur, dilate, erode, eroding, smoothstep, spread_within_edges
 from ...imaging.parts import Parts
 from ...imaging.resize import Box, resize, scaled, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.refiners import GlassRefiner
 from ...networks.segmenter import SceneClass
-from ...runtime.graphs import is_queued, might
+from ...runtime.gpu.fusion import fused
+from ...runtime.gpu.launch import is_queued
+from ...runtime.graphs import meanwhile, might
 from ..segment import Scene
 from .towers import far_town, with_far_windows, with_lattices, without_blots
 
@@ -52,7 +54,9 @@ def find_glass(
     )
     light = whole_light[box].contiguous()
     # Neither in tiles nor at half precision: one changed pixel can join two rooms into one.
-    logits = refiner(image, rough.clamp(0, 1)).sub_(_in_front(image, light, scene, box))
+    with meanwhile(lambda: _in_front(image, light, scene, box), image) as in_front:
+        logits = refiner(image, rough.clamp(0, 1))
+    logits -= in_front
     if might(still > 0):  # A reflected window is too dim for the refiner to be sure of.
         logits.addcmul_(resize(still, size)[box], belief, value=4)
     found = logits.sigmoid_().mul_(allowed)
@@ -96,7 +100,12 @@ def _in_front(image: Tensor, light: Tensor, scene: Scene, box: Box) -> Tensor:
     by_day = torch.cat([luminance(scene.image) * scene.windows, scene.windows], 1)
     total, weight = blur(resize(by_day, size_of(near)), 2.5).chunk(2, 1)
     maps = torch.cat([near, blur(dilate(kinds[1], 3), 1.5), total / (weight + 1e-4)], 1)
-    plants, things, crowd, usual = resize(maps, scaled(size_of(scene.image), 2))[box].chunk(4, 1)
+    return _against_glass(image, light, resize(maps, scaled(size_of(scene.image), 2))[box])
+
+
+@fused
+def _against_glass(image: Tensor, light: Tensor, maps: Tensor) -> Tensor:
+    plants, things, crowd, usual = maps.chunk(4, 1)
     # Hair, chairs and frames are often far darker than the window behind them.
     black = smoothstep((light + 0.03) / (usual + 0.03), 0.65, 0.35)
     black *= smoothstep(crowd, 0.05, 0.2).mul_(3).add_(0.3)
@@ -114,8 +123,13 @@ def _settled(found: Tensor, image: Tensor) -> Tensor:
 
 def with_bars(glass: Tensor, found: Tensor) -> Tensor:
     """Settling fills the faint, thin bars that the refiner `found`, and this draws them again."""
-    levels = (255 * found).byte()
-    return glass * smoothstep(erode(dilate(levels, 2), 2).sub_(levels).float(), 165, 70)
+    levels = to_bytes(found)
+    return _without_valleys(glass, levels, eroding(dilate(levels, 2), 2))
+
+
+@fused
+def _without_valleys(glass: Tensor, levels: Tensor, closed: Tensor) -> Tensor:
+    return glass * smoothstep(closed.sub_(levels).float(), 165, 70)
 
 
 def _with_painted(glass: Tensor, mask: Tensor) -> Tensor:
@@ -130,11 +144,9 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
     """A real pane ends on the photo's edges, and is like the rest of its window's glass."""
     found = glass > 0.5
     panes, windows = Parts(found), Parts(found | (belief > 0.5))
-    levels = (image * 255).clamp_(0, 255).byte()
-    on_rim = ~panes.inside(erode(found, 1))
-    darkest, lightest = (panes.inside(pick(levels, 3)) + 0.08 * 255 for pick in (erode, dilate))
-    on_edge = smoothstep((lightest / darkest).amax(0).log_(), 0.08, 0.25)
-    supported = panes.totals((on_edge - 0.75) * on_rim) > 0
+    levels = to_bytes(image)
+    around = (panes.inside(pick(levels, 3))[:, None] for pick in (erode, dilate))
+    supported = panes.totals(_support(*around, panes.inside(erode(found, 1)))[0]) > 0
 
     by_window, areas = panes.owners(windows), panes.sizes
     window_of, glass_areas = by_window.numbers, by_window.totals(areas)
@@ -147,3 +159,10 @@ def without_strays(glass: Tensor, image: Tensor, belief: Tensor) -> Tensor:
     alone = (areas > 0.9 * glass_areas[window_of]) & (areas > 200)
     glazed = (glass_areas / windows.sizes.clamp_min(1))[window_of] > 0.12 + 0.2 * alone
     return glass * dilate(panes.painted(supported & glazed & ~(speck & unlike)), 2)
+
+
+@fused
+def _support(darkest: Tensor, lightest: Tensor, is_core: Tensor) -> Tensor:
+    """What each pixel of a pane's rim says for it."""
+    contrast = (lightest + 0.08 * 255) / (darkest + 0.08 * 255)
+    return (smoothstep(contrast.amax(0).log_(), 0.08, 0.25) - 0.75) * ~is_core

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ...imaging.enlarge import sample_at
+from ...imaging.enlarge import pick
 from ...imaging.filters import smoothstep
 from ...imaging.resize import size_of
-from ...runtime.graphs import places_of
+from ...runtime.gpu.fusion import fused
 from .panes import Panes
 
 Noise = tuple[Tensor, ...]
@@ -21,31 +21,38 @@ def noise_shapes(panes: Panes) -> tuple[tuple[int, ...], ...]:
 
 def interiors(panes: Panes, power: Tensor, noise: Noise) -> Tensor:
     """The light behind each pixel, with each room's lamp at that `power`."""
-    size, places = size_of(panes.rooms), places_of((power > 0)[panes.rooms])
-    row, column, room = places // size[1], places % size[1], panes.rooms.take(places).long()
-    (wide, tall), (middle, level) = (
-        [part.take(room) for part in pair] for pair in (panes.extents, panes.centres)
-    )
+    size, rooms = size_of(panes.rooms), panes.rooms[None, None]
+    lit = pick(lambda: (power > 0)[panes.rooms], size, slice(0, size[0]), power)
+    given = *lit.coordinates(), lit.of(rooms), lit.enlarged(noise[0]), lit.enlarged(noise[1])
+    tables = power, panes.levels, panes.slopes, *panes.extents, *panes.centres
+    glow = _glow(*given, *tables, *torch.special.ndtr(noise[2]))
+    return lit.put(torch.zeros_like(panes.light), glow)
+
+
+@fused
+def _glow(
+    row: Tensor, column: Tensor, room: Tensor, patches: Tensor, folds: Tensor, *tables: Tensor
+) -> Tensor:
+    """The first seven `tables` are by room, and the rest by bay."""
+    power, pallor, slope, wide, tall, middle, level = (t.take(room.long()) for t in tables[:7])
     sideways = column - middle
-    across, down = sideways / wide, (row - level - sideways * panes.slopes.take(room)) / tall
-    patches, folds = (sample_at(field, size, row, column).flatten() for field in noise[:2])
+    across, down = sideways / wide, (row - level - sideways * slope) / tall
     lamp = (-0.55 * across.square() - 0.8 * (down + 0.5).square()).exp()
     # The room's place chooses its bays, so that any size of photo agrees.
     along = sideways / (_BAY * tall) + (middle + 2 * level) / 90
-    furnished = _furnished(along, down, torch.special.ndtr(noise[2]))
+    furnished = _furnished(along, down, tables[7:])
     # Pale glass has curtains or blinds of its own.
-    furnished = furnished * (1.3 - 0.7 * smoothstep(panes.levels, 0.3, 0.6)).take(room)
+    furnished = furnished * (1.3 - 0.7 * smoothstep(pallor, 0.3, 0.6))
     curtain = smoothstep(across.abs() + 0.04 * down, 0.66, 0.72)
     inside = furnished.lerp(0.2 * folds - 0.08, curtain) * smoothstep(wide.minimum(tall), 5, 12)
-    glow = power.take(room) * (0.33 + 0.87 * lamp) * (0.14 * patches + inside).exp()
-    return panes.light.new_zeros(size[0] * size[1]).scatter_(0, places, glow).view(1, 1, *size)
+    return power * (0.33 + 0.87 * lamp) * (0.14 * patches + inside).exp()
 
 
-def _furnished(along: Tensor, down: Tensor, bays: Tensor) -> Tensor:
+def _furnished(along: Tensor, down: Tensor, bays: Noise) -> Tensor:
     """Log light: walls that step back under a ceiling with downlights, pictures and furniture."""
     bay = along.floor()
-    depth, spot, hung, top, left, right = bays[:, bay.long() % _BAYS]
-    x = along - bay
+    x, number = along - bay, bay.long() % _BAYS
+    depth, spot, hung, top, left, right = (table.take(number) for table in bays)
 
     def between(value: Tensor, low: Tensor | float, high: Tensor | float, soft: float) -> Tensor:
         return smoothstep(value - low, -soft, soft) * smoothstep(high - value, -soft, soft)

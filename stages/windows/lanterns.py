@@ -7,9 +7,10 @@ from torch import Tensor
 from ...imaging.colour import luminance
 from ...imaging.enlarge import sample_at
 from ...imaging.filters import blur, dilate, erode, smoothstep
-from ...imaging.pixels import to_image
+from ...imaging.pixels import moved, to_image
 from ...imaging.resize import resize, size_of
 from ...networks.lanterns import LanternFinder
+from ...runtime.gpu.fusion import fused
 from ..picture import Layer, Picture
 from ..segment import Scene
 from .bulbs import bulb, exposed
@@ -48,7 +49,7 @@ def light_lanterns(
     """Add their light to `base`: glowing glass, a halo, and a pool on what is not sky."""
     (height, width), device = picture.size, picture.device
     lit = [row for row in lanterns.tolist() if row[4] * amount > 0]
-    colour = bulb(torch.tensor([warmth]).to(device)).view(3, 1, 1)
+    colour = moved(bulb(torch.tensor([[warmth]])) * amount, device)
 
     def layer(rows: slice, photo: Tensor) -> Tensor:
         result = base(rows, photo)
@@ -58,17 +59,30 @@ def light_lanterns(
             top, bottom = max(rows.start, int(y - reach)), min(rows.stop, int(y + reach) + 1)
             left, right = max(0, int(x - reach)), min(width, int(x + reach) + 1)
             if top < bottom:
-                sideways = (torch.arange(left, right, device=device) - x) / radius
-                below = (torch.arange(top, bottom, device=device)[:, None] - y) / radius
                 box = (..., slice(top - rows.start, bottom - rows.start), slice(left, right))
-                solid = 1 - to_image(matte[top:bottom, left:right], device)
-                light = _light_around(sideways, below, photo[box], solid, level)
-                result[box] = result[box].lerp(
-                    light.new_ones(()), exposed(light * (colour * power * amount))
-                )
+                sideways = torch.arange(left, right, device=device) - x
+                below = torch.arange(top, bottom, device=device)[:, None] - y
+                given = result[box], photo[box], to_image(matte[top:bottom, left:right], device)
+                _lit(*given, sideways, below, radius, level, power, colour, out=result[box])
         return result
 
     return layer if lit else base
+
+
+@fused
+def _lit(
+    result: Tensor,
+    photo: Tensor,
+    sky: Tensor,
+    sideways: Tensor,
+    below: Tensor,
+    radius: float,
+    level: float,
+    power: float,
+    colour: Tensor,
+) -> Tensor:
+    light = _light_around(sideways / radius, below / radius, photo, 1 - sky, level)
+    return torch.addcmul(result, 1 - result, exposed(light * (colour * power)))
 
 
 def _light_around(

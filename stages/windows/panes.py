@@ -6,14 +6,15 @@ import torch
 from torch import Tensor
 
 from ...imaging.enlarge import sample_at
-from ...imaging.filters import blur, dilate, erode, smoothstep
+from ...imaging.filters import blurring, dilate, erode, smoothstep
 from ...imaging.parts import Groups, Parts
 from ...imaging.resize import resize, size_of
 from ...models import Models
 from ...networks.distance import DistanceProbe
 from ...networks.lanterns import LanternFinder
 from ...networks.refiners import GlassRefiner
-from ...runtime.graphs import replayed
+from ...runtime.gpu.fusion import fused
+from ...runtime.graphs import meanwhile, replayed
 from ..picture import Picture
 from ..segment import Scene
 from ..water import Water, water_in, with_reflections
@@ -56,6 +57,21 @@ def _panes(
     probe: DistanceProbe,
     finder: LanternFinder,
 ) -> Panes:
+    def lanterns() -> Tensor:
+        return find_lanterns(scene, finder) if mask is None else detail.new_zeros(0, 5)
+
+    with meanwhile(lanterns, detail) as found:
+        return _glazed(detail, scene, mask, refiner, probe, found)
+
+
+def _glazed(
+    detail: Tensor,
+    scene: Scene,
+    mask: Tensor | None,
+    refiner: GlassRefiner,
+    probe: DistanceProbe,
+    lanterns: Tensor,
+) -> Panes:
     water = water_in(scene)
     scene = replace(scene, windows=with_reflections(scene.windows, water))
     mask = None if mask is None else with_reflections(mask, water)
@@ -72,10 +88,7 @@ def _panes(
         needed = 0.07 + 0.43 * smoothstep(rooms.sizes.sqrt(), 4, 24)
         believed = rooms.means(panes.inside(belief + 0.1 * is_far))
         chance = chance * smoothstep(believed / needed, 0.5, 1)
-    across, down = panes.places % glass.shape[3], panes.places // glass.shape[3]
-    centres, extents, slopes = _shapes(
-        rooms, torch.stack([across + box[2].start, down + box[1].start])
-    )
+    centres, extents, slopes = _shapes(rooms, panes.places(box[2].start, box[1].start))
     numbers, lines = glass.new_zeros(size, dtype=torch.int32), glass.new_zeros(1, 2, *size)
     numbered = panes.painted(room_of.int())
     numbers[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
@@ -83,19 +96,27 @@ def _panes(
     levels = rooms.means(panes.inside(light))
     leafiness = _leafiness(light, glass, panes, rooms)
     originals = _originals(numbers, centres, water, keep_lone=mask is not None)
-    lanterns = find_lanterns(scene, finder) if mask is None else light.new_zeros(0, 5)
     of_rooms = (centres, extents, slopes, levels, leafiness, chance, originals)
     return Panes(numbers, lines, whole_light, water, *of_rooms, lanterns)
 
 
 def _leafiness(light: Tensor, glass: Tensor, panes: Parts, rooms: Groups) -> Tensor:
     """The folds of curtains and the slats of blinds run one way, and leaves every way."""
-    here, core = panes.inside(light) + 0.18, panes.inside(erode(glass > 0.5, 2))
+    maps = light, light.roll(1, 3), light.roll(1, 2), erode(glass > 0.5, 2)
+    return _every_way(*rooms.means(_slope_products(*map(panes.inside, maps))))
+
+
+@fused
+def _slope_products(here: Tensor, left: Tensor, above: Tensor, is_core: Tensor) -> Tensor:
     across, down = (
-        ((panes.inside(light.roll(1, axis)) + 0.18) / here).log_().clamp_(-0.1, 0.1) * core
-        for axis in (3, 2)
+        ((beside + 0.18) / (here + 0.18)).log_().clamp_(-0.1, 0.1) * is_core
+        for beside in (left, above)
     )
-    wide, skew, tall = rooms.means(torch.stack([across * across, across * down, down * down]))
+    return torch.stack([across * across, across * down, down * down])
+
+
+@fused
+def _every_way(wide: Tensor, skew: Tensor, tall: Tensor) -> Tensor:
     least = (wide + tall) / 2 - torch.hypot((wide - tall) / 2, skew)
     return smoothstep(least, 0.02**2, 0.045**2)
 
@@ -128,9 +149,7 @@ def _rooms(panes: Parts, windows: Parts) -> tuple[Tensor, Tensor]:
 
 def _shapes(rooms: Groups, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The centre, half-size and slope of the upright parallelogram with each room's moments."""
-    centres = rooms.means(places)
-    across, down = places - centres[:, rooms.numbers]
-    wide, skew, tall = rooms.means(torch.stack([across * across, across * down, down * down]))
+    centres, (wide, skew, tall) = rooms.moments(places)
     slopes = skew / (wide + 4)
     spreads = torch.stack([wide, (tall - slopes * skew).clamp_min(0)])
     return centres, (3 * spreads + 0.25).sqrt(), slopes
@@ -138,9 +157,13 @@ def _shapes(rooms: Groups, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 def _by_luminance(glass: Tensor, light: Tensor) -> Tensor:
     """A local line through each pixel, so that glass ends on the full-size photo's own edges."""
-    mean_light, mean_glass, square, product = (
-        blur(moment, 0.9) for moment in (light, glass, light * light, light * glass)
-    )
+    moments = (blurring(moment, 0.9) for moment in (light, glass, light * light, light * glass))
+    return _line_through(glass, light, *moments)
+
+
+@fused
+def _line_through(glass: Tensor, light: Tensor, *moments: Tensor) -> Tensor:
+    mean_light, mean_glass, square, product = moments
     variance = square.addcmul_(mean_light, mean_light, value=-1).add_(1e-3)
     slope = product.addcmul_(mean_light, mean_glass, value=-1).div_(variance)
     return torch.cat([slope, torch.addcmul(glass, slope, light, value=-1)], 1)

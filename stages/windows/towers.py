@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
-from ...imaging.filters import blur, dilate, erode, smoothstep
+from ...imaging.filters import blur, dilate, dilating, erode, smoothstep
 from ...imaging.parts import Parts
 from ...imaging.resize import Box, resize, scaled, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.segmenter import SceneClass
+from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import might
 from ..segment import Scene
 
@@ -29,17 +30,21 @@ def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) 
     # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
     whole = (whole_light + 0.05).log_()
     around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
-    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
-    cut = _without_beams(glass * smoothstep(relief, 0.02, 0.12))
+    cut = _without_beams(_cut(glass, log_light, relief, around))
     return glass.where(~dilate(windows.painted(walls), 2), cut)
+
+
+@fused
+def _cut(glass: Tensor, log_light: Tensor, relief: Tensor, around: Tensor) -> Tensor:
+    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
+    return glass * smoothstep(relief, 0.02, 0.12)
 
 
 def _without_beams(glass: Tensor) -> Tensor:
     """A pale streak that runs on past many cells is the tower's steel."""
-    cells, width = Parts(glass > 0.5), glass.shape[3]
-    places = torch.stack([cells.places % width, cells.places // width]).float()
-    spread = cells.means((places - cells.means(places)[:, cells.numbers]).square_().sum(0))
-    return glass * ~dilate(cells.painted((spread > 100) & (spread > 0.4 * cells.sizes)), 1)
+    cells = Parts(glass > 0.5)
+    _, (wide, _, tall) = cells.moments(cells.places())
+    return glass * ~dilate(cells.painted(wide + tall > (0.4 * cells.sizes).clamp_min(100)), 1)
 
 
 def without_blots(glass: Tensor, belief: Tensor, box: Box) -> Tensor:
@@ -72,7 +77,17 @@ def with_far_windows(glass: Tensor, light: Tensor, belief: Tensor, far: Tensor) 
     glass = glass.where(~towers, glass * ((rows % 4 < 2)[:, None] & (columns % 5 < 3)))
     log_light = blur((light + 0.05).log_(), 1)
     relief = log_light - blur(log_light, 3)
-    dots = (relief == dilate(relief, 2)) & (relief > 0.04) & ~dilate(glass > 0.5, 3)
+    dots = _dots(relief, dilating(relief, 2), dilating(glass > 0.5, 3), belief, far)
+    return _with_dots(glass, dilating(dots, 1), relief, dilating(relief, 1))
+
+
+@fused
+def _dots(relief: Tensor, highest: Tensor, taken: Tensor, belief: Tensor, far: Tensor) -> Tensor:
+    peaks = (relief == highest) & (relief > 0.04) & ~taken
     # The nearer the town, the more its roof tiles look like windows.
-    dots &= (far > 0.5) & (belief > 0.0015 + 0.15 * (1 - far))
-    return torch.maximum(glass, dilate(dots, 1) & (relief > 0.45 * dilate(relief, 1)))
+    return peaks & (far > 0.5) & (belief > 0.0015 + 0.15 * (1 - far))
+
+
+@fused
+def _with_dots(glass: Tensor, dots: Tensor, relief: Tensor, highest: Tensor) -> Tensor:
+    return torch.maximum(glass, dots & (relief > 0.45 * highest))
