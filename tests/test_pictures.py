@@ -4,6 +4,7 @@ import gloaming
 import numpy as np
 import pytest
 import torch
+from gloaming.imaging.colour import luminance
 from gloaming.imaging.filters import blur
 from gloaming.imaging.pixels import to_image
 from gloaming.imaging.resize import resize
@@ -228,8 +229,20 @@ def test_a_curtain_walls_wide_cells_are_not_hollow():
     bars = torch.where(at < 240, at % 8 < 2, at % 24 < 4)  # It is nearer on one side.
     light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
     whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
-    glass = with_lattices(everywhere, light, whole, everywhere)
+    glass = with_lattices(everywhere, light.expand(-1, 3, -1, -1), light, whole, everywhere)
     assert difference(glass, light > 0.2)[..., 270:370, 270:370].max() < 0.1
+
+
+def test_a_ceiling_lamp_leaves_no_hole_in_its_pane():
+    at = torch.arange(400)
+    bars = torch.where(at < 240, at % 8 < 2, at % 24 < 4)
+    image = torch.where(bars[:, None] | bars, 0.03, 0.15).repeat(1, 3, 1, 1)
+    everywhere, lamp = torch.ones(1, 1, 400, 400), (..., slice(300, 304), slice(300, 305))
+    found = everywhere.clone()
+    image[lamp], found[lamp] = torch.tensor([1, 0.9, 0.7]).view(3, 1, 1), 0
+    whole = (..., slice(None), slice(None))
+    glass = with_lattices(found, image, luminance(image), whole, everywhere)
+    assert glass[..., 293:311, 293:311].min() > 0.9
 
 
 def test_a_beam_across_a_curtain_wall_stays_dark():
@@ -237,7 +250,7 @@ def test_a_beam_across_a_curtain_wall_stays_dark():
     light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
     light[..., 82:86, :] = 0.4
     whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
-    glass = with_lattices(everywhere, light, whole, everywhere)
+    glass = with_lattices(everywhere, light.expand(-1, 3, -1, -1), light, whole, everywhere)
     assert glass[..., 82:86, :].max() == 0
     assert glass[..., 122:128, 122:128].min() > 0.9
 
@@ -313,6 +326,13 @@ def test_a_white_wall_beside_dark_ones_does_not_glow_at_blue_hour():
     photo[WALL] = 250
     result = grey(gloaming.transfer(photo, "blue", sky_mask=sky, windows=0, lamps=0))
     assert result[WALL].mean() < 2.2 * 255 * preset("blue").exposure
+
+
+def test_a_white_wall_does_not_look_painted_blue_at_blue_hour():
+    photo, sky, *_ = house(wall=(120, 110, 90))
+    photo[WALL] = 250
+    red, _, blue = gloaming.transfer(photo, sky_mask=sky, windows=0, lamps=0)[WALL].mean((0, 1))
+    assert 1.2 * red < blue < 2.5 * red
 
 
 def test_a_ruins_open_arches_stay_dark(data):

@@ -144,6 +144,7 @@ def _exposed(
     # Exposing for dark walls must not leave white ones brighter than the sky that lights them.
     untextured = luminance(lit) * sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
     glare = skylit * untextured / (_MOST_SKYLIT * exposure)
+    lit = lit.lerp(luminance(lit), 0.42 * smoothstep(glare, 0.35, 1.2))  # Nor as if painted blue.
     lit = _shoulder(lit * (1 + excess.square().square() + glare.square().square()).rsqrt().sqrt())
     return lit, (lit - 0.45).clamp_min(0) * (1 - sky)
 

@@ -62,11 +62,13 @@ def find_glass(
     found = logits.sigmoid_().mul_(allowed)
     glass = with_bars(_settled(found, image), found)
     if mask is None:
-        glass = without_blots(with_lattices(glass, whole_light, box, belief), scene.windows, box)
+        glass = without_blots(
+            with_lattices(glass, image, whole_light, box, belief), scene.windows, box
+        )
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
         glass = _with_painted(glass, belief * resize(solid, size)[box])
-        glass = with_lattices(glass, whole_light, box, belief)
+        glass = with_lattices(glass, image, whole_light, box, belief)
     return Glass(box, whole_light, glass, belief, far > 0.5)
 
 

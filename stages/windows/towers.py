@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ...imaging.filters import blur, dilate, dilating, erode, smoothstep
+from ...imaging.filters import blur, blurring, dilate, dilating, erode, smoothstep
 from ...imaging.parts import Parts
 from ...imaging.resize import Box, resize, scaled, size_of
 from ...networks.distance import DistanceProbe
@@ -15,7 +15,9 @@ from ..segment import Scene
 _LEAST_LATTICE = 110  # Fewer bright cells than this are bars and reflections.
 
 
-def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) -> Tensor:
+def with_lattices(
+    glass: Tensor, image: Tensor, whole_light: Tensor, box: Box, belief: Tensor
+) -> Tensor:
     """Cut a curtain wall into its panes, by the lattice that the photo shows across it."""
     found, log_light = glass > 0.5, (whole_light[box] + 0.05).log_()
     relief = log_light - blur(log_light, 3)
@@ -27,17 +29,41 @@ def with_lattices(glass: Tensor, whole_light: Tensor, box: Box, belief: Tensor) 
     # On a facade that is a curtain wall in one place, any but a small pane is a lattice too.
     facades = windows.owners(Parts(found | (belief > 0.25)))
     walls |= (facades.totals(walls) > 0)[facades.numbers] & (windows.sizes > 120)
-    # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
+    lamps, level = _ceiling_lamps(glass, image, log_light)
+    # The glass round a lamp is not to pass for a dark bar.
     whole = (whole_light + 0.05).log_()
-    around = (blur(whole, 8) + 0.03).minimum(blur(whole, 30) + 0.08)[box]
-    cut = _without_beams(_cut(glass, log_light, relief, around))
+    whole[box] = log_light.where(~dilate(lamps, 1), log_light.minimum(level + 0.1))
+    near, around = blurring(whole[box], 3), (blur(whole, sigma)[box] for sigma in (8, 30))
+    cut = _without_beams(_cut(glass, lamps, log_light, near, *around))
     return glass.where(~dilate(windows.painted(walls), 2), cut)
 
 
+def _ceiling_lamps(glass: Tensor, image: Tensor, log_light: Tensor) -> tuple[Tensor, Tensor]:
+    """The small, warm lights that offices leave on by day, and the usual level of the glass."""
+    total, weight = blur(torch.cat([log_light * glass, glass], 1), 6).chunk(2, 1)
+    level = total / (weight + 1e-4)
+    specks = Parts(dilate(_warm_in_glass(image, log_light, glass, level, weight), 1))
+    return dilate(specks.painted(specks.sizes < 160), 1), level
+
+
 @fused
-def _cut(glass: Tensor, log_light: Tensor, relief: Tensor, around: Tensor) -> Tensor:
-    relief = relief.maximum((log_light - around).minimum(relief + 0.12))
-    return glass * smoothstep(relief, 0.02, 0.12)
+def _warm_in_glass(
+    image: Tensor, log_light: Tensor, glass: Tensor, level: Tensor, glazed: Tensor
+) -> Tensor:
+    is_warm = image[:, :1] > 1.12 * image[:, 2:]
+    return is_warm & (log_light > level + 0.35) & (glass < 0.5) & (glazed > 0.4)
+
+
+@fused
+def _cut(
+    glass: Tensor, lamps: Tensor, log_light: Tensor, near: Tensor, around: Tensor, afar: Tensor
+) -> Tensor:
+    relief = log_light - near
+    # The flat middle of a wide cell has no relief, but is paler than the bars some way off.
+    paler = log_light - (around + 0.03).minimum(afar + 0.08)
+    return glass.maximum(lamps) * smoothstep(
+        relief.maximum(paler.minimum(relief + 0.12)), 0.02, 0.12
+    )
 
 
 def _without_beams(glass: Tensor) -> Tensor:
