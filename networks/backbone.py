@@ -43,7 +43,7 @@ class Backbone(nn.Module):
     def forward(self, image: Tensor, blocks: Sequence[int] = SCENE_BLOCKS) -> Tensor:
         """Normalised patch tokens after each of `blocks`, stacked as [B, 384 n, H/14, W/14]."""
         grid = self.patches(imagenet_normalise(image))
-        grid = grid + F.interpolate(self.positions, grid.shape[2:], mode="bicubic")
+        grid = grid + _stretched(_stretched(self.positions, grid.shape[3]).mT, grid.shape[2]).mT
         tokens = torch.cat([self.class_token.expand(len(grid), 1, -1), grid.flatten(2).mT], 1)
         taps = []
         for number, block in enumerate(self.blocks[: max(blocks)], start=1):
@@ -51,6 +51,12 @@ class Backbone(nn.Module):
             if number in blocks:
                 taps.append(F.layer_norm(tokens[:, 1:], (WIDTH,)))
         return torch.unflatten(torch.cat(taps, -1).mT, 2, grid.shape[2:])
+
+
+def _stretched(planes: Tensor, width: int) -> Tensor:
+    """Bicubic, as one tall plane: a GPU would resize one channel after another."""
+    rows = planes.reshape(1, 1, -1, planes.shape[3])
+    return F.interpolate(rows, (rows.shape[2], width), mode="bicubic").view(*planes.shape[:3], -1)
 
 
 def from_published(published: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -15,6 +15,7 @@ from ...errors import GloamingError
 from ...files.atomic import replacing
 
 BLOCK = 256  # Threads.
+_PROBE = 'extern "C" __global__ void run(double *sum) { if (sum) atomicAdd(sum, 1.0); }'
 
 # Takes the blocks in a plane, the planes, and the packed argument.
 Kernel = Callable[[int, int, bytes], None]
@@ -34,11 +35,11 @@ def _driver() -> ctypes.CDLL:
 
 @cache
 def has_kernels(device: torch.device) -> bool:
-    """AMD's GPUs also go by "cuda", and a GPU may be newer than torch's NVRTC."""
+    """AMD's GPUs also go by "cuda", and a GPU may be too old, or newer than torch's NVRTC."""
     if device.type != "cuda" or torch.version.cuda is None:
         return False
     try:
-        machine_code("", torch.cuda.get_device_capability(device))
+        built(_PROBE, device)(1, 1, bytes(8))
     except (OSError, RuntimeError):
         return False
     return True
