@@ -2,7 +2,7 @@
 
     python tools/benchmark.py [--photo FILE] [SECTION...]
 
-The `comfyui` section needs COMFYUI and COMFYUI_PYTHON, as the tests do.
+The `comfyui` section needs COMFYUI and COMFYUI_PYTHON, as the tests do. `memory` needs Linux.
 """
 
 import argparse
@@ -36,12 +36,21 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[1]
 HD, UHD, TWELVE = (1920, 1080), (3840, 2160), (4000, 3000)
+PEAKS = """
+import re, sys, gloaming, numpy, torch, PIL.Image
+photo = numpy.array(PIL.Image.open(sys.argv[1]))
+for _ in range(4):
+    gloaming.transfer(photo)
+print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+print(torch.cuda.max_memory_reserved() if torch.cuda.is_available() else 0)
+"""
 Work = Callable[[], object]
 
 
 def seconds(work: Work, repeats: int = 3, warm: bool = True) -> float:
+    """The median. Quick, warm work is repeated more, which also gets past recording its graphs."""
     times = []
-    for _ in range(repeats + warm):
+    while len(times) < repeats + warm or (warm and len(times) < 30 and min(times) < 0.1):
         start = time.perf_counter()
         work()
         if torch.cuda.is_available():
@@ -129,18 +138,25 @@ class Benchmark:
         row(name, shown(tuned), "Plain float32", shown(slow), f"{slow / tuned:.1f}", "")
 
     def sizes(self) -> None:
-        table("Library", "Time", "Against 4K", "First call", "Peak GPU memory")
+        table("Library", "Time", "Against 4K", "First call", "Second call")
         for size in ((512, 342), HD, UHD, (2160, 3840), (12000, 2000), (7680, 4320), (12248, 8165)):
             render = partial(gloaming.transfer, self.at(size))
-            if torch.cuda.is_available():
-                torch.cuda.reset_peak_memory_stats()
-            first, taken = seconds(render, 1, False), seconds(render, 3, False)
-            peak = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else 0
-            times = shown(taken), f"{taken / self.unit:.2f}", shown(first)
-            row("{}x{}".format(*size), *times, f"{peak / 1e9:.2f} GB" if peak else "")
+            first, second = (shown(seconds(render, 1, False)) for _ in range(2))
+            taken = seconds(render)
+            row("{}x{}".format(*size), shown(taken), f"{taken / self.unit:.2f}", first, second)
+
+    def memory(self) -> None:
+        table("A new process, four renders", "Its peak memory", "Reserved on the GPU")
+        for size in (UHD, (7680, 4320)):
+            command = [sys.executable, "-c", PEAKS, self.saved("memory.jpg", size)]
+            peaks = subprocess.run(command, check=True, capture_output=True).stdout.split()
+            row("{}x{}".format(*size), *(f"{int(peak) / 1e9:.2f} GB" for peak in peaks))
 
     def interfaces(self) -> None:
         table("Interface", "Time", "Against the library at 4K")
+        clip = [np.roll(self.at(HD), 16 * number, 1) for number in range(4)]
+        batch = seconds(lambda: [gloaming.transfer(frame) for frame in clip], 1)
+        self.report("Library, each of a batch of 1080p frames", batch / len(clip))
         frames = torch.from_numpy(self.at(HD)).expand(4, -1, -1, -1) / 255
         batch = seconds(partial(GloamingRender().execute, image=frames), 1)
         self.report("Render node, each of a batch of 1080p frames", batch / len(frames))
@@ -217,7 +233,7 @@ class Benchmark:
             self.report(f"`{words}`", seconds(step, *((1, False) if words == chen else (3, True))))
 
 
-SECTIONS = ("baselines", "sizes", "interfaces", "comfyui", "photoreal", "training")
+SECTIONS = ("baselines", "sizes", "memory", "interfaces", "comfyui", "photoreal", "training")
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
 parser.add_argument("--photo", type=Path, default=ROOT / "examples" / "china.jpg")
