@@ -21,7 +21,7 @@ from .stages.picture import Picture
 from .timeline import at_hour
 from .weights_manifest.manifest import read_manifest
 
-Weights = str | os.PathLike[str] | Models | None
+type Weights = str | os.PathLike[str] | Models | None
 
 
 def models_for(weights: Weights, device: Device) -> Models:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 import torch
 from safetensors.torch import load_file
@@ -29,8 +29,7 @@ from .options import BRANCHES, CHEN, TIMES, VGG
 from .precision import halves
 from .weights_manifest.manifest import entry_for, read_manifest, sha256_of
 
-Network = TypeVar("Network", bound=nn.Module)
-Device = str | torch.device | None
+type Device = str | torch.device | None
 
 
 def choose_device(device: Device = None) -> torch.device:
@@ -79,7 +78,7 @@ class Models:
     @classmethod
     def from_folder(
         cls, folder: Path | None, device: Device = None, reverse: bool = False, **own: Path | None
-    ) -> "Models":
+    ) -> Models:
         """Use the files in `folder` that are named as the manifest's are, and `own` before them."""
         files = {}
         if folder is not None:
@@ -128,7 +127,9 @@ class Models:
     def background(self) -> BackgroundTranslator | ChenTranslator:
         return self._translator("background", BackgroundTranslator)
 
-    def _translator(self, branch: str, default: type[Network]) -> Network | ChenTranslator:
+    def _translator[Network: nn.Module](
+        self, branch: str, default: type[Network]
+    ) -> Network | ChenTranslator:
         if branch in self.chen:
             return self.sized_network(branch, ChenTranslator.sized_for)
         return self.network(branch, default)
@@ -167,7 +168,7 @@ class Models:
         ):
             getattr(self, name)
 
-    def network(
+    def network[Network: nn.Module](
         self,
         name: str,
         build: Callable[[], Network],
@@ -175,7 +176,7 @@ class Models:
     ) -> Network:
         return self.sized_network(name, lambda _: build(), convert)
 
-    def sized_network(
+    def sized_network[Network: nn.Module](
         self,
         name: str,
         build: Callable[[dict[str, Tensor]], Network],

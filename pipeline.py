@@ -107,7 +107,7 @@ class Shot:
         self._panes: list[tuple[Tensor | None, Panes]] = []  # Shared with copies on other devices.
         self._home = models.device  # Where they are kept: a copy on the GPU leaves none there.
 
-    def to(self, device: torch.device) -> "Shot":
+    def to(self, device: torch.device) -> Shot:
         if device == self.picture.device:
             return self
         there = copy.copy(self)

@@ -24,7 +24,7 @@ from ..timeline import at_hour
 from .common import Inputs, look_of, masks_of, models_of, recipe_of, settings_of
 from .main import complaint
 
-Job = tuple[Path, Path]
+type Job = tuple[Path, Path]
 
 
 def run(arguments: Namespace) -> int:

@@ -25,7 +25,7 @@ from ..stages.segment import rough_scene
 from .judge import JUDGED_TIMES, judge
 from .metrics import detail, edge_ssim, inception_score, iou
 
-Scores = dict[str, float]
+type Scores = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Pair:
 
 
 # From a pair and its segmented photo to the pixels of a result.
-Method = Callable[[Pair, Shot], Tensor]
+type Method = Callable[[Pair, Shot], Tensor]
 
 
 def read_pairs(path: Path) -> list[Pair]:
@@ -47,7 +47,7 @@ def read_pairs(path: Path) -> list[Pair]:
             Pair(row["id"], row["time"], path.parent / row["photo"], path.parent / row["reference"])
             for row in rows
         ]
-    except (OSError, KeyError, UnicodeDecodeError, csv.Error):
+    except OSError, KeyError, UnicodeDecodeError, csv.Error:
         pairs = []
     if not pairs:
         raise GloamingError(f"{path} must be a UTF-8 CSV with rows of id,time,photo,reference.")

@@ -48,7 +48,7 @@ _ALTERED = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedA
 _LAYOUTS = (b'{"shape"', b"ImageJ=", b"<?xml")  # Descriptions of the old file, and not captions.
 _MALFORMED = (struct.error, ValueError, TypeError, KeyError, OSError, SyntaxError, AttributeError)
 
-Tags = dict[int, Any]
+type Tags = dict[int, Any]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Metadata:
     dpi: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, image: Image.Image) -> "Metadata":
+    def of(cls, image: Image.Image) -> Metadata:
         exif = image.getexif()
         main = _writable(dict(exif), _MAIN, None)
         credits = {name: _credit(image, main, name) for name in _CREDITS}

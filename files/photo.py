@@ -60,7 +60,7 @@ class Photo:
             return self.stored
         return self._converted(lambda rows: convert(self.stored[rows], profile, SRGB), torch.uint16)
 
-    def showing(self, result: Tensor, strength: float = 1.0) -> "Photo":
+    def showing(self, result: Tensor, strength: float = 1.0) -> Photo:
         """This photo with the sRGB pixels of a `result` that was rendered at `strength`."""
         result, profile = moved(result, CPU), self._foreign_profile
         if profile is None:

@@ -23,7 +23,7 @@ from .folders import RAW_SUFFIXES
 from .metadata import Metadata
 from .photo import CPU, SRGB, Photo, convert, with_depth
 
-Source = str | os.PathLike[str] | Image.Image | np.ndarray
+type Source = str | os.PathLike[str] | Image.Image | np.ndarray
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF")
 _BROKEN = (OSError, ValueError, SyntaxError, RuntimeError, EOFError, struct.error, KeyError)
@@ -213,6 +213,6 @@ def _describes(profile: bytes, space: str, colour: Tensor) -> bool:
     """Viewers ignore a profile that is broken or is for other channels, and so do we."""
     try:
         convert(colour[:8, :8], profile, SRGB, space)
-    except (imagecodecs.CmsError, ValueError):
+    except imagecodecs.CmsError, ValueError:
         return False
     return True

@@ -25,7 +25,7 @@ def kind_of(path: Path) -> str | None:
     try:
         with safe_open(path, "pt") as file:
             return str((file.metadata() or {}).get("gloaming", "").partition("/")[0])
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         return None
 
 

@@ -7,8 +7,8 @@ from ..nodes import NODE_CLASS_MAPPINGS
 from ..pipeline import Settings
 from ..timeline import at_hour
 
-Graph = dict[str, dict[str, Any]]
-Outputs = tuple[Any, ...]
+type Graph = dict[str, dict[str, Any]]
+type Outputs = tuple[Any, ...]
 LOOKS_OWN = -0.01  # Any number below 0 leaves the choice to the look.
 
 

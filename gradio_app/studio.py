@@ -32,7 +32,7 @@ MOST_PIXELS = 65_000_000  # The nodes pass whole float pictures, at 12 bytes a p
 FORMATS = {"PNG": ".png", "TIFF": ".tif", "JPEG": ".jpg"}
 MASKS = {"sky_mask": 1, "window_mask": 2}  # Each one's place among Segment's outputs.
 
-Track = Callable[[Sequence[Any]], Iterable[Any]]
+type Track = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 def _batch(pixels: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def repeating(band: Tensor, rows: slice) -> Operand:
 
 def sample_at(small: Tensor, size: Size, row: Tensor, column: Tensor) -> Tensor:
     """`small` enlarged bilinearly to `size`, at the given pixels alone: [1, C, 1, N]."""
-    grid = list(map(_on_grid, (column, row), size[::-1], size_of(small)[::-1]))
+    grid = list(map(_on_grid, (column, row), size[::-1], size_of(small)[::-1], strict=True))
     return F.grid_sample(small, torch.stack(grid, -1)[None, None], align_corners=False)
 
 
@@ -83,7 +83,9 @@ class Picked:
 
     def nearest(self, small: Tensor) -> Operand:
         """Of a plane [H, W]."""
-        row, column = map(nearest_places, self.coordinates(), size_of(small), self._size)
+        row, column = map(
+            nearest_places, self.coordinates(), size_of(small), self._size, strict=True
+        )
         return small.take(row * small.shape[1] + column)
 
     def put(self, strip: Tensor, values: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +9,6 @@ from torch import Tensor
 
 from ..runtime.graphs import with_tensors
 from .resize import Size
-
-Drawn = TypeVar("Drawn")
 
 
 def seeded(seed: int, purpose: int = 0) -> torch.Generator:
@@ -38,7 +35,7 @@ def fractal_noise(
 
 
 @lru_cache(24)
-def drawn(
+def drawn[Drawn](
     draw: Callable[..., Drawn], seed: int, purpose: int, device: torch.device, *arguments: Hashable
 ) -> Drawn:
     """`draw(*arguments, generator)` on a device, kept for the next photo. Do not change it."""

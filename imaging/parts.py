@@ -87,7 +87,7 @@ class Parts(Groups):
         launch("t0(0, c)(y, x) = c ? y + n1 : x + n0;", found.shape, [found], (left, top))
         return found.flatten(1)
 
-    def owners(self, wholes: "Parts") -> Groups:
+    def owners(self, wholes: Parts) -> Groups:
         """The parts, grouped by the whole that each lies in."""
         return Groups(self.greatest(self.inside(wholes.labels)).long(), wholes.count)
 

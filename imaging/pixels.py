@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..runtime.gpu.fusion import fused, fuses
-from ..runtime.parallel import Result, across_cores
+from ..runtime.parallel import across_cores
 from .resize import LEAST_SIDE, Size, fit_within, resize, resizing
 
 _WHITE = {torch.uint8: 255, torch.uint16: 65535}
@@ -88,7 +88,7 @@ def _levels(planes: Tensor, white: int | None) -> Tensor:
     return planes if white is None else planes.mul_(white).add_(0.5)
 
 
-def in_strips(
+def in_strips[Result](
     work: Callable[[slice], Result], pixels: Tensor, device: torch.device
 ) -> list[Result]:
     """`work(rows)` for each strip of the pixels, on all cores."""

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from ..runtime.gpu.fusion import Filtered, Operand, fuses, planewise, stored
 
-Box = tuple[EllipsisType, slice, slice]
-Size = tuple[int, int]
+type Box = tuple[EllipsisType, slice, slice]
+type Size = tuple[int, int]
 
 LEAST_SIDE = 16
 _LARGE = 50_000  # Pixels.

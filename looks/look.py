@@ -57,7 +57,7 @@ class Look:
         """The foreground's mean luminance."""
         return float(self.tones @ torch.tensor(TONE_BANDS).diff())
 
-    def mix(self, other: "Look", amount: float = 0.5) -> "Look":
+    def mix(self, other: Look, amount: float = 0.5) -> Look:
         """This look at 0, `other` at 1."""
         require_range("The amount of the second look", amount, 0, 1)
         mixed = {name: getattr(self, name).lerp(getattr(other, name), amount) for name in _FIELDS}
@@ -80,7 +80,7 @@ class Look:
         write_tensors(Path(path), "look", tensors)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Look":
+    def load(cls, path: str | os.PathLike[str]) -> Look:
         remedy = "Save the look again, with `gloaming look`."
         tensors = read_tensors(Path(path), "look", remedy)
         photo = tensors.get("sky_photo")

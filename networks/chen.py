@@ -148,7 +148,7 @@ class ChenTranslator(nn.Module):
         self.shared = Residual(2 * width, leak=0.01)
 
     @classmethod
-    def sized_for(cls, state: Mapping[str, Tensor]) -> "ChenTranslator":
+    def sized_for(cls, state: Mapping[str, Tensor]) -> ChenTranslator:
         return cls(len(state["day.content.stem.bias"]), len(state["day.decoder.mlp.0.bias"]))
 
     def domains(self, reverse: bool) -> tuple[Domain, Domain]:

@@ -66,7 +66,7 @@ class GlassRefiner(Refiner):
         super().__init__(5, widths)
 
     @classmethod
-    def sized_for(cls, state: Mapping[str, Tensor]) -> "GlassRefiner":
+    def sized_for(cls, state: Mapping[str, Tensor]) -> GlassRefiner:
         return cls([len(state[f"down.{level}.0.weight"]) for level in range(4)])
 
     def forward(self, image: Tensor, rough: Tensor) -> Tensor:

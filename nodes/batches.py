@@ -1,7 +1,7 @@
 """Between ComfyUI's batches and the library's single pictures."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,8 +9,6 @@ from torch import Tensor
 from ..errors import GloamingError
 from ..imaging.pixels import moved
 from . import host
-
-Result = TypeVar("Result")
 
 
 def _finite(tensor: Tensor, name: str) -> Tensor:
@@ -45,7 +43,7 @@ def masks(mask: Tensor | None, optional: bool = True) -> list[Tensor | None] | N
     return [None if optional and not plane.any() else plane for plane in planes]
 
 
-def each(work: Callable[..., Result], **batches: Sequence[Any] | None) -> list[Result]:
+def each[Result](work: Callable[..., Result], **batches: Sequence[Any] | None) -> list[Result]:
     """Call `work` on the batches' items in pairs, n with n or n with 1. None stands for itself."""
     counts = {name: len(batch) for name, batch in batches.items() if batch is not None}
     total = max(counts.values())

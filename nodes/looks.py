@@ -18,7 +18,7 @@ from .base import Node
 from .batches import each, masks, pictures
 from .sockets import Socket, choice, link, number, switch
 
-Looks = tuple[Look, ...]
+type Looks = tuple[Look, ...]
 _LOOK_OUT = {"look": (sockets.LOOK, "For Render, the translators and Light Windows.")}
 SHIPPED = "shipped"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..options import LIMITS, PRESETS
 
-Socket = tuple[str | list[str], dict[str, Any]]
+type Socket = tuple[str | list[str], dict[str, Any]]
 
 MODELS, LOOK, SCENE = "GLOAMING_MODELS", "GLOAMING_LOOK", "GLOAMING_SCENE"
 

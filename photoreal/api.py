@@ -20,7 +20,7 @@ from ..stages.picture import Picture
 from . import tools
 from .transfer import StyleSettings
 
-Result = np.ndarray | Image.Image
+type Result = np.ndarray | Image.Image
 
 
 def _pixels(source: Source | None) -> Tensor | None:

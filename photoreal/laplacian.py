@@ -54,7 +54,7 @@ class MattingLaplacian:
 
     def loss(self, image: Tensor) -> Tensor:
         """The sum over channels of x'Lx. It is differentiable in `image`."""
-        loss: Tensor = _Quadratic.apply(image, self)  # type: ignore[no-untyped-call]
+        loss: Tensor = _Quadratic.apply(image, self)
         return loss
 
     def nearest(self, image: Tensor, weight: float, most_steps: int = 2000) -> Tensor:

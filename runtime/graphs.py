@@ -11,15 +11,12 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, wraps
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from .gpu.launch import is_queued
-
-Value = TypeVar("Value")
-Stage = TypeVar("Stage", bound=Callable[..., Any])
 
 _recording = threading.RLock()
 allowed = threading.Event()  # A host that moves networks and counts the GPU's memory clears it.
@@ -38,7 +35,7 @@ def constant(values: tuple[Any, ...], device: torch.device) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device)
 
 
-def with_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
+def with_tensors[Value](value: Value, change: Callable[[Tensor], Tensor]) -> Value:
     """A tensor, or a tuple or dataclass of them, with each one changed."""
     if isinstance(value, Tensor):
         return cast(Value, change(value))
@@ -62,7 +59,7 @@ def _leaves(value: object) -> Iterator[Any]:
         yield value
 
 
-def replayed(stage: Stage, kept: int = 4) -> Stage:
+def replayed[Stage: Callable[..., Any]](stage: Stage, kept: int = 4) -> Stage:
     """Record a pure function when its shapes come a second time, and replay it from then on.
 
     Its arguments are tensors, tuples and dataclasses of them, networks and plain values. A shoot
@@ -96,7 +93,9 @@ def _identity(leaf: Hashable) -> Hashable:
     return weakref.ref(leaf) if isinstance(leaf, nn.Module) else leaf
 
 
-def _keep(recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, most: int) -> None:
+def _keep[Value](
+    recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, most: int
+) -> None:
     recent[key] = value
     recent.move_to_end(key)
     if len(recent) > most:
@@ -104,7 +103,7 @@ def _keep(recent: OrderedDict[Hashable, Value], key: Hashable, value: Value, mos
 
 
 @contextmanager
-def meanwhile(work: Callable[[], Value], beside: Tensor) -> Iterator[Value]:
+def meanwhile[Value](work: Callable[[], Value], beside: Tensor) -> Iterator[Value]:
     """Do `work` first. A GPU may be at it until the block ends, so use its result only then."""
     if not is_queued(beside):
         yield work()
@@ -126,7 +125,7 @@ def _companion(stream: torch.cuda.Stream, purpose: Hashable) -> torch.cuda.Strea
 
 
 class _Graph:
-    living: ClassVar[weakref.WeakSet["_Graph"]] = weakref.WeakSet()
+    living: ClassVar[weakref.WeakSet[_Graph]] = weakref.WeakSet()
 
     def __init__(self, stage: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.stream = torch.cuda.current_stream()

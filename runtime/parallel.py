@@ -6,19 +6,15 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 from . import interruption
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _MOST_WORKERS = 8  # Each holds a strip's working memory, and all share Python's lock.
 
 
-def across_cores(
+def across_cores[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> list[Result]:
     """`[work(item) for item in items]`, in any order, on as many threads as torch may use."""

@@ -17,7 +17,7 @@ DETAIL_PIXELS = 1_600_000
 MOST_PIXELS = 210_000_000
 
 # A strip's rows and the photo there, to the result there.
-Layer = Callable[[slice, Tensor], Tensor]
+type Layer = Callable[[slice, Tensor], Tensor]
 
 
 def require_size(height: int, width: int, name: str = "The picture") -> None:
@@ -58,7 +58,7 @@ class Picture:
     def at_working_size(self, mask: Tensor) -> Tensor:
         return shrink(mask, scaled(self.grid, CELL), self.device)
 
-    def to(self, device: torch.device) -> "Picture":
+    def to(self, device: torch.device) -> Picture:
         """The picture on another device, with the smaller copies that it has made."""
         there = copy.copy(self)
         vars(there).update(

@@ -49,7 +49,7 @@ class Scene:
         water = resize(self.share(SceneClass.WATER) * (1 - self.sky), size_of(sky))
         return torch.cat([sky, water], 1).cpu()
 
-    def to(self, device: torch.device) -> "Scene":
+    def to(self, device: torch.device) -> Scene:
         if self.image.device == device:
             return self
         return with_tensors(self, lambda tensor: tensor.to(device))

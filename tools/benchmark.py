@@ -44,7 +44,7 @@ for _ in range(4):
 print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 print(torch.cuda.max_memory_reserved() if torch.cuda.is_available() else 0)
 """
-Work = Callable[[], object]
+type Work = Callable[[], object]
 
 
 def seconds(work: Work, repeats: int = 3, warm: bool = True) -> float:

@@ -31,7 +31,7 @@ from .features import FeatureCache
 from .loop import Losses, Recipe
 from .traced.photos import read_truth
 
-Mark = tuple[float, float, float]  # Across, down and radius, in pixels. Radius 0 is no lamp.
+type Mark = tuple[float, float, float]  # Across, down and radius, in pixels. Radius 0 is no lamp.
 
 _TOKENS = 12
 _SIDE = _TOKENS * CELL

@@ -22,7 +22,7 @@ from ..files.tensors import VERSION, kind_of, write_tensors
 from .cluster import Cluster
 from .sheets import save_sheet
 
-Losses = dict[str, Tensor]
+type Losses = dict[str, Tensor]
 
 
 class Recipe(ABC):

@@ -18,7 +18,7 @@ BLOCK = 256  # Threads.
 _PROBE = 'extern "C" __global__ void run(double *sum) { if (sum) atomicAdd(sum, 1.0); }'
 
 # Takes the blocks in a plane, the planes, and the packed argument.
-Kernel = Callable[[int, int, bytes], None]
+type Kernel = Callable[[int, int, bytes], None]
 
 
 @cache
@@ -40,7 +40,7 @@ def has_kernels(device: torch.device) -> bool:
         return False
     try:
         built(_PROBE, device)(1, 1, bytes(8))
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return False
     return True
 

@@ -7,15 +7,13 @@ import math
 from collections.abc import Callable, Hashable
 from functools import cache, partial, wraps
 from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .launch import C_TYPES, is_queued, launch, padded
 from .tracing import NAMES, Trace, Value
-
-Result = TypeVar("Result", bound=Tensor | tuple[Tensor, ...])
 
 
 class Filtered(NamedTuple):
@@ -41,7 +39,9 @@ def fuses(tensor: Tensor) -> bool:
     return is_queued(tensor) and is_plain_data and tensor.ndim <= 4
 
 
-def fused(function: Callable[..., Result], by_plane: bool = False) -> Callable[..., Result]:
+def fused[Result: Tensor | tuple[Tensor, ...]](
+    function: Callable[..., Result], by_plane: bool = False
+) -> Callable[..., Result]:
     """For a function in which a pixel's channels depend on that pixel's alone.
 
     It takes tensors [..., H, W] that broadcast, `Filtered` ones, rows to `take` from, and numbers.
@@ -76,7 +76,9 @@ def fused(function: Callable[..., Result], by_plane: bool = False) -> Callable[.
     return run
 
 
-def planewise(function: Callable[..., Result]) -> Callable[..., Result]:
+def planewise[Result: Tensor | tuple[Tensor, ...]](
+    function: Callable[..., Result],
+) -> Callable[..., Result]:
     """`fused`, for a function that treats every channel alike, however many there are."""
     return fused(function, by_plane=True)
 

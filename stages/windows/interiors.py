@@ -9,7 +9,7 @@ from ...imaging.resize import size_of
 from ...runtime.gpu.fusion import fused
 from .panes import Panes
 
-Noise = tuple[Tensor, ...]
+type Noise = tuple[Tensor, ...]
 
 _BAYS = 64  # Stretches of wall, each furnished in its own way.
 _BAY = 1.5  # A bay's width, in halves of the window's height.

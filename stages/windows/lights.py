@@ -39,7 +39,9 @@ def light_windows(
 
     def glowing(rows: slice) -> Tensor:
         spans = torch.arange(rows.start, rows.stop), torch.arange(size[1])
-        down, across = (at.to(device) for at in map(nearest_places, spans, glow.shape, size))
+        down, across = (
+            at.to(device) for at in map(nearest_places, spans, glow.shape, size, strict=True)
+        )
         return (glow[down] > 0).gather(1, across.expand(len(down), -1))
 
     def layer(rows: slice, photo: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ class Swatches:
     greens: list[Tensor] = field(default_factory=list)
 
     @classmethod
-    def cut_from(cls, photos: Sequence[Path]) -> "Swatches":
+    def cut_from(cls, photos: Sequence[Path]) -> Swatches:
         swatches = cls()
         for photo in photos:
             if label := label_of(photo):

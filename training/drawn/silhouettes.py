@@ -15,7 +15,7 @@ SIDE = 128
 _FINE = 3
 _CANVAS = SIDE * _FINE
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 Pen = ImageDraw.ImageDraw
 
 

@@ -10,8 +10,8 @@ from .silhouettes import SIDE, log_uniform
 FINE = 2
 CANVAS = SIDE * FINE
 
-Colour = tuple[int, ...]
-Box = tuple[float, float, float, float]  # Left, top, right and bottom, on the wall.
+type Colour = tuple[int, ...]
+type Box = tuple[float, float, float, float]  # Left, top, right and bottom, on the wall.
 
 
 def random_colour(low: float, high: float, tint: float, warmth: float = 0.0) -> Colour:

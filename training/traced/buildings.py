@@ -14,7 +14,7 @@ from .palette import Palette
 
 STOREY = 3.0
 _THICK = 0.42
-Size = tuple[float, float]  # Width and height.
+type Size = tuple[float, float]  # Width and height.
 
 
 def _wall(face: Face, length: float, skin: Material, palette: Palette, street: bool) -> None:

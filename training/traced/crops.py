@@ -28,7 +28,7 @@ class TracedHouse:
     places: Tensor  # [N, 2]: some pixels that are windows, or are taken for them.
 
     @classmethod
-    def read(cls, photo: Path, belief: Tensor) -> "TracedHouse":
+    def read(cls, photo: Path, belief: Tensor) -> TracedHouse:
         """`belief` is the segmenter's, whose true mistakes are what the refiner has to mend."""
         label = read_label(photo.with_suffix(".png"))[:, 2:]
         rough, windows = resize(evened(belief), size_of(label)), label == 1

@@ -10,7 +10,7 @@ from ...networks.segmenter import SceneClass
 from ..drawn.wall import random_colour
 
 UP = np.array([0.0, 1.0, 0.0])
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 # The corners of a box's six sides, each numbered by three bits.
 _SIDES = np.array(
@@ -68,7 +68,7 @@ class Face:
         points: np.ndarray = np.array(places) @ axes + self.origin
         return points
 
-    def moved(self, along: float, up: float = 0, out: float = 0, turn: float = 0) -> "Face":
+    def moved(self, along: float, up: float = 0, out: float = 0, turn: float = 0) -> Face:
         return Face(self.mesh, self.at((along, up, out))[0], self.angle + turn)
 
     def box(self, along: Span, up: Span, out: Span, material: Material) -> None:

@@ -34,7 +34,7 @@ class Hits:
     normals: Tensor
     material: Tensor
 
-    def __getitem__(self, chosen: Tensor) -> "Hits":
+    def __getitem__(self, chosen: Tensor) -> Hits:
         return Hits(*(values[chosen] for values in vars(self).values()))
 
 
