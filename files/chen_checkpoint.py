@@ -12,6 +12,7 @@ from torch import Tensor
 from ..errors import GloamingError
 from ..networks.chen import ChenTranslator
 from .tensors import kind_of
+from .unzipped_checkpoint import load_unzipped
 
 # Our layers, and theirs within a domain's state dict. X stands for the domain's letter.
 _NAMES = (
@@ -80,7 +81,10 @@ def _tensors(path: Path) -> dict[str, Tensor]:
         return load_file(path)
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            stored = torch.load(file, map_location="cpu", weights_only=True)
+            if file.peek(2).startswith(b"PK"):
+                stored = torch.load(file, map_location="cpu", weights_only=True)
+            else:
+                stored = load_unzipped(file)
     except PermissionError:
         raise
     except Exception as error:  # A foreign file can fail the unpickler in any way.

@@ -113,8 +113,15 @@ def shrink(pixels: Tensor, size: Size, device: torch.device) -> Tensor:
 
 
 def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
-    """`shrink`, to 8 bits. On a CPU, that is ten times as quick."""
+    """`shrink`, from 8 bits, so that a node's floats agree. A CPU is ten times as quick so."""
+
+    def as_bytes(part: Tensor) -> Tensor:
+        is_done = part.dtype == torch.uint8
+        return part if is_done else to_pixels(to_image(part, part.device), torch.uint8)
+
     if fuses(pixels) or not pixels.is_cpu:
+        if pixels.dtype != torch.uint8:
+            pixels = torch.cat(in_strips(lambda r: as_bytes(pixels[r]), pixels, pixels.device))
         return shrink(pixels, size, pixels.device)
 
     def resized(part: Tensor, size: Size) -> Tensor:
@@ -122,9 +129,7 @@ def shrink_as_bytes(pixels: Tensor, size: Size) -> Tensor:
         return resize(planes, size)[0].permute(1, 2, 0)
 
     def narrowed(rows: slice) -> Tensor:
-        part = pixels[rows]
-        if part.dtype != torch.uint8:
-            part = to_pixels(to_image(part, part.device), torch.uint8)
+        part = as_bytes(pixels[rows])
         return resized(part, (len(part), size[1]))
 
     narrow = torch.cat(in_strips(narrowed, pixels, pixels.device))

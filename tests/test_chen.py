@@ -1,5 +1,6 @@
 """The first paper's translator: its import, its arithmetic, its losses and its interfaces."""
 
+import io
 import math
 import os
 from dataclasses import replace
@@ -14,6 +15,7 @@ from gloaming.cli.main import main
 from gloaming.files.chen_checkpoint import read_checkpoint, their_name
 from gloaming.files.labels import foreground_masks
 from gloaming.files.tensors import write_tensors
+from gloaming.files.unzipped_checkpoint import load_unzipped
 from gloaming.gradio_app.graph import Controls
 from gloaming.gradio_app.studio import Studio
 from gloaming.imaging.colour import from_ycbcr, to_ycbcr
@@ -71,12 +73,27 @@ def test_a_checkpoint_of_full_size_loads(data, tmp_path):
     assert network.day.decoder.mlp[2].weight.shape == (2048, 256)
 
 
-def test_pickled_code_is_refused_and_not_run(tmp_path):
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_a_checkpoint_from_before_torch_1_6_opens_whole_or_not_at_all(tmp_path, dtype):
+    state = torch.nn.BatchNorm1d(3).to(dtype).state_dict()
+    state["whole"] = torch.randn(5, 7, dtype=dtype)
+    state["view"] = state["whole"][1:4, 2::2].T
+    torch.save(state, tmp_path / "gen.pt", _use_new_zipfile_serialization=False)
+    data = (tmp_path / "gen.pt").read_bytes()
+    torch.testing.assert_close(load_unzipped(io.BytesIO(data)), state, rtol=0, atol=0)
+    for length in range(0, len(data), 17):
+        (tmp_path / "gen.pt").write_bytes(data[:length])
+        with pytest.raises(GloamingError, match="damaged"):
+            read_checkpoint(tmp_path / "gen.pt")
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_pickled_code_is_refused_and_not_run(tmp_path, zipped):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"a": MakesAFolder()}, tmp_path / "gen.pt")
+    torch.save({"a": MakesAFolder()}, tmp_path / "gen.pt", _use_new_zipfile_serialization=zipped)
     with pytest.raises(GloamingError, match="never run"):
         read_checkpoint(tmp_path / "gen.pt")
     assert not (tmp_path / "ran").exists()

@@ -1,19 +1,22 @@
 """The fast routines against slow, obvious ones."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 import torch.nn.functional as F
+from emulator import emulated
 from gloaming.imaging import affine, enlarge, filters, parts, pixels, poisson, resize, tiles
-from gloaming.runtime import graphs
 from scipy import ndimage
 
 CPU = torch.device("cpu")
 SIZES = [(1, 1), (2, 7), (9, 4), (16, 16), (33, 50)]
 
 
-@pytest.fixture(autouse=True, params=[set(), {"cpu"}], ids=["as a CPU", "as a GPU"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr(graphs, "QUEUED", request.param)
+@pytest.fixture(autouse=True, params=[nullcontext, emulated], ids=["as a CPU", "as a GPU"])
+def either_way(request):
+    with request.param():
+        yield
 
 
 @pytest.mark.parametrize("size", SIZES)
