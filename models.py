@@ -20,7 +20,7 @@ from .networks.clock import CLOCK_FEATURES
 from .networks.distance import DistanceProbe
 from .networks.foreground import ForegroundTranslator
 from .networks.lanterns import LanternFinder
-from .networks.layers import fold_batch_norms
+from .networks.layers import fold_batch_norms, weightless
 from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.resnet import resnet18
 from .networks.segmenter import Segmenter
@@ -190,7 +190,7 @@ class Models:
             if key not in self.loaded:
                 state = convert(self._read(name))
                 try:
-                    with torch.device("meta"):
+                    with weightless():
                         network = build(state)
                     network.load_state_dict(state, assign=True)
                 except (RuntimeError, KeyError) as error:

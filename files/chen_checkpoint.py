@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..errors import GloamingError
 from ..networks.chen import ChenTranslator
+from ..networks.layers import weightless
 from .tensors import kind_of
 from .unzipped_checkpoint import load_unzipped
 
@@ -58,10 +59,10 @@ def read_checkpoint(path: Path) -> dict[str, Tensor]:
             raise GloamingError(f"{path} is damaged: {name} holds NaN or infinity.")
         return theirs[name].float()
 
-    with torch.device("meta"):
+    with weightless():
         layout = ChenTranslator(1, 1).state_dict()
     state = {name: tensor(name) for name in layout}
-    with torch.device("meta"):
+    with weightless():
         layout = ChenTranslator.sized_for(state).state_dict()
     for name, wanted in layout.items():
         if state[name].squeeze().shape != wanted.squeeze().shape:

@@ -21,7 +21,7 @@ _pinned: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
 def strips(size: Size, device: torch.device) -> Iterator[slice]:
     """Runs of rows small enough for a CPU's cache, or large enough to keep a GPU busy."""
     height, width = size
-    most_pixels, most_rows = (1 << 18, 128) if device.type == "cpu" else (1 << 22, 2048)
+    most_pixels, most_rows = (3 << 16, 128) if device.type == "cpu" else (1 << 22, 2048)
     step = min(max(8, most_pixels // width), most_rows)
     for top in range(0, height, step):
         yield slice(top, min(top + step, height))

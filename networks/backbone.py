@@ -85,4 +85,5 @@ def from_published(published: dict[str, Tensor]) -> dict[str, Tensor]:
                 scale = published[f"{old}layer_scale{n}.lambda1"]
                 value = published[f"{old}{theirs}.{kind}"]
                 state[f"{new}{ours}.{kind}"] = value * (scale[:, None] if value.ndim > 1 else scale)
-    return state
+    # One view of the published file would keep all of it in memory.
+    return {name: tensor.clone() for name, tensor in state.items()}

@@ -1,11 +1,30 @@
 """Building blocks that the networks share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+
+class _Undrawn(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Callable[..., Any], _: Any, arguments: Any = (), options: Any = None
+    ) -> Any:
+        if getattr(function, "__module__", None) == nn.init.__name__:
+            return options["tensor"]
+        return function(*arguments, **options or {})
+
+
+@contextmanager
+def weightless() -> Iterator[None]:
+    """For networks that are to be loaded. Even on meta, a random start has torch import sympy."""
+    with torch.device("meta"), _Undrawn():
+        yield
 
 
 def conv_block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -55,7 +74,7 @@ class Modulated(nn.Module):
     def __init__(self, inputs: int, outputs: int, style: int, stride: int = 1) -> None:
         super().__init__()
         self.conv = nn.Conv2d(inputs, outputs, 2 + stride, stride, 1, padding_mode="replicate")
-        nn.init.kaiming_uniform_(self.conv.weight, a=0.2)  # normal_ takes 2 s to set up on meta.
+        nn.init.kaiming_uniform_(self.conv.weight, a=0.2)
         self.modulation = nn.Linear(style, 2 * outputs)
 
     def forward(self, features: Tensor, style: Tensor) -> Tensor:

@@ -35,13 +35,15 @@ class Refiner(nn.Module):
         if height % stride or width % stride:
             inputs = F.pad(inputs, (0, -width % stride, 0, -height % stride), mode="replicate")
         skips = [self.stem(channels_last(inputs))]
+        del inputs  # A render's memory peaks here, so nothing large outlives its use.
         for down in self.down:
             skips.append(down(skips[-1]))
         features = skips.pop()
         features = features + self.context(features)
         for up in self.up:
             features = up(features, skips.pop())
-        logits: Tensor = self.head(upsample_to(self.narrow(features), skips[0]).add_(skips[0]))
+        features = upsample_to(self.narrow(features), skips[0]).add_(skips.pop())
+        logits: Tensor = self.head(features)
         return 2 * logits[:, :, :height, :width]
 
 

@@ -126,5 +126,6 @@ import gloaming
 nodes = gloaming.NODE_CLASS_MAPPINGS
 assert "huggingface_hub" not in sys.modules, "something may download at import"
 nodes["GloamingRender"]().execute(image=torch.rand(1, 32, 32, 3))
+assert "sympy" not in sys.modules, "loading the networks sets up torch's symbolic shapes"
 """
     assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 0

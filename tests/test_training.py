@@ -144,7 +144,7 @@ def test_the_logistic_regression_is_scikit_learns():
     labels = torch.tensor([0] * 50 + [1] * 20 + [2] * 10)
     features = (torch.randn(80, 6) + labels[:, None]) * torch.arange(1, 7) + 5
     standard = StandardScaler().fit_transform(features.double().numpy())
-    theirs = LogisticRegression(C=0.01, class_weight="balanced", tol=1e-8).fit(standard, labels)
+    theirs = LogisticRegression(alpha=100, class_weight="balanced", tol=1e-8).fit(standard, labels)
     ours = fit_logistic(features, labels)(features).softmax(1)
     assert ours.numpy() == pytest.approx(theirs.predict_proba(standard), abs=1e-3)
 
