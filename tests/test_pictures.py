@@ -1,5 +1,8 @@
 """What a photographer would see, on drawn scenes whose truth is known."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import gloaming
 import numpy as np
 import pytest
@@ -10,13 +13,18 @@ from gloaming.imaging.pixels import to_image
 from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
 from gloaming.networks.backbone import SCENE_CHANNELS
+from gloaming.networks.foreground import FIELDS, GLOW
 from gloaming.networks.segmenter import SceneClass
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
+from gloaming.stages.foreground.floodlight import floodlit
+from gloaming.stages.foreground.lighting import conditions_of, relight
+from gloaming.stages.foreground.surfaces import surfaces_of
 from gloaming.stages.matte import without_cloud_rims
 from gloaming.stages.picture import Picture
 from gloaming.stages.segment import Scene
-from gloaming.stages.windows.glass import find_glass, with_bars, without_strays
+from gloaming.stages.windows.glass import doubt_of, find_glass, with_bars, without_strays
+from gloaming.stages.windows.interiors import interiors, noise_shapes
 from gloaming.stages.windows.towers import with_far_windows, with_lattices, without_blots
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, psnr, resized
@@ -333,6 +341,58 @@ def test_a_white_wall_does_not_look_painted_blue_at_blue_hour():
     photo[WALL] = 250
     red, _, blue = gloaming.transfer(photo, sky_mask=sky, windows=0, lamps=0)[WALL].mean((0, 1))
     assert 1.2 * red < blue < 2.5 * red
+
+
+def plain_scene(image, windows, sky):
+    """A building, as a segmenter would report it."""
+    grid = [side // 16 for side in image.shape[2:]]
+    classes = torch.zeros(1, len(SceneClass), *(4 * side for side in grid))
+    classes[:, SceneClass.BUILDING] = 1
+    return Scene(image, torch.zeros(1, SCENE_CHANNELS, *grid), sky, windows, classes)
+
+
+def test_a_wall_of_the_skys_blue_mirrors_it_only_if_it_may_be_glass():
+    image, sky = torch.empty(1, 3, 128, 128), torch.zeros(1, 1, 128, 128)
+    image[:], sky[..., :60, :] = torch.tensor([0.6, 0.8, 0.95])[:, None, None], 1
+    scenes = (plain_scene(image, torch.full_like(sky, belief), sky) for belief in (1e-4, 0.02))
+    painted, glazed = (surfaces_of(scene).mirror[0, 0, 64:72].mean() for scene in scenes)
+    assert painted < 0.01 < 0.5 < glazed
+
+
+@pytest.mark.parametrize(("time", "change"), [(0, 0), (1, -0.42), (2, -0.42)])
+def test_after_sunset_lamps_do_not_reach_a_roof(time, change):
+    sky, windows = torch.zeros(2, 1, 1, 256, 256)
+    sky[..., :40, :], windows[..., 140:220, 20:236] = 1, 1
+    scene = plain_scene(torch.full((1, 3, 256, 256), 0.5), windows, sky)
+    near = SimpleNamespace(farness=lambda features: features[:, :1])
+    fields = torch.zeros(1, FIELDS, 64, 64)
+    glow = floodlit(fields, scene, near, torch.eye(3)[time, None], lamps=0)[0][0, GLOW]
+    assert [glow[12:20].mean(), glow[36:].mean()] == pytest.approx([change, 0], abs=0.01)
+
+
+def test_white_in_a_pool_of_lamplight_does_not_burn_out():
+    image, nothing = torch.full((1, 3, 128, 128), 0.4), torch.zeros(1, 1, 128, 128)
+    image[..., 56:72, 56:72] = 0.95
+    fields, look = torch.zeros(1, FIELDS, 32, 32), preset("blue")
+    fields[:, GLOW, 12:20, 12:20] = 1.5
+    surfaces = surfaces_of(plain_scene(image, nothing, nothing))
+    lit = relight(surfaces, fields, conditions_of(look), torch.as_tensor(look.exposure), image)
+    assert 0.7 < luminance(lit)[..., 60:68, 60:68].mean() < 0.9
+
+
+def test_a_pane_that_peters_out_dims_and_a_sure_one_glows_to_its_edge(shot):
+    settled = torch.zeros(1, 1, 20, 100)
+    settled[..., 10:30], settled[..., 30:] = 1, torch.linspace(1, 0, 70)
+    doubt = doubt_of(settled)[0, 0, 10]
+    assert doubt[11:30].max() < 0.01
+    assert doubt[65] > 0.7  # Where its glass ends.
+    panes = shot.panes()
+    noise = tuple(map(torch.zeros, noise_shapes(panes)))
+    sure, doubtful = (
+        interiors(replace(panes, doubt=panes.doubt + more), panes.chance, noise).sum()
+        for more in (0, 0.75)
+    )
+    assert doubtful / sure == pytest.approx(0.25, abs=0.01)
 
 
 def test_a_ruins_open_arches_stay_dark(data):

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ...imaging.filters import blur, blurring, dilating, ratio, smoothstep, weighted_mean
+from ...imaging.filters import blur, blurring, dilate, dilating, ratio, smoothstep, weighted_mean
 from ...imaging.resize import resize, size_of
 from ...networks.distance import DistanceProbe
 from ...networks.foreground import GLOW
@@ -24,27 +24,30 @@ def floodlit(
     maps = [resize(part, size) for part in (scene.windows, probe.farness(scene.features))]
     glow = fields[:, GLOW : GLOW + 1]
     means = weighted_mean(torch.cat([*maps, glow], 1), built)
-    subject, monument, prominence, boost = _kind_of_subject(
+    *kind, boost = _kind_of_subject(
         means, built.mean(), scene.sky.mean(), time[..., None, None], min(lamps, 1)
     )
     around = blurring(torch.cat([glow * built, built], 1), 6)
     near = dilating(built, 1), resize(building, size)
-    kind = subject, monument, prominence
-    glow += _added_glow(means[:, 2:], around, *near, _height_in(built), *kind)
+    places = _height_in(built), _over_windows(maps[0], built)
+    glow += _added_glow(means[:, 2:], around, *near, *places, *kind)
     return fields, boost
 
 
 @fused
 def _kind_of_subject(
     means: Tensor, built: Tensor, sky: Tensor, time: Tensor, lamps: float
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+) -> tuple[Tensor, ...]:
     glazing, farness, _ = means.chunk(3, 1)
     amount = by_time(time, _BY_TIME) * lamps
-    subject = amount * smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
-    monument = subject * smoothstep(glazing, 0.1, 0.03)  # It has no windows to light it.
+    near = smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
+    blind = smoothstep(glazing, 0.1, 0.03)  # A monument has no windows to light it.
+    subject, monument = amount * near, amount * near * blind
+    house = (1 - time[:, :1]) * near * (1 - blind)
     # The exposure is the whole foreground's, so a small subject is given light in its place.
     prominence = smoothstep(built / (1.001 - sky), 0.1, 0.6)
-    return subject, monument, prominence, 1 + (0.18 * subject + 0.12 * monument) * prominence
+    boost = 1 + (0.18 * subject + 0.12 * monument) * prominence
+    return subject, monument, house, prominence, boost
 
 
 @fused
@@ -54,15 +57,23 @@ def _added_glow(
     built: Tensor,
     building: Tensor,
     height: Tensor,
+    roof: Tensor,
     subject: Tensor,
     monument: Tensor,
+    house: Tensor,
     prominence: Tensor,
 ) -> Tensor:
     lacking = (usual - around[:, :1] / (around[:, 1:] + 1e-3)).clamp_min(0)
     flood = (0.5 * subject + 0.5 * monument) * lacking + (0.8 - 0.47 * prominence) * monument
     # Lamps at a house's foot light its lower walls, and leave its roof to the sky.
     uplight = (subject - monument) * (0.5 - 0.7 * height)
-    return smoothstep(built * building, 0.1, 0.7) * (flood + uplight)
+    return smoothstep(built * building, 0.1, 0.7) * (flood + uplight) - 0.42 * house * roof * built
+
+
+def _over_windows(windows: Tensor, built: Tensor) -> Tensor:
+    """What is high, and above all windows near it. The network takes red tiles for lamplight."""
+    above = blur(dilate(smoothstep(windows, 0.2, 0.6), 4), 2).cumsum(2)
+    return smoothstep(above, 3, 0) * smoothstep(built.flip(2).cumsum(2).flip(2), 3, 10)
 
 
 def _height_in(built: Tensor) -> Tensor:

@@ -35,6 +35,7 @@ _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter tha
 _SEPARATION = (0.11, 0.3, 0.24)
 _WARMER = (1.0, 0.1, -1.0)  # In log colour.
 _MOST_SKYLIT = 1.9  # Times the exposure.
+_MOST_LAMPLIT = 0.9  # Of white. A shirt in a pool of lamplight must not outshine the windows.
 _CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
@@ -145,7 +146,9 @@ def _exposed(
     untextured = luminance(lit) * sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
     glare = skylit * untextured / (_MOST_SKYLIT * exposure)
     lit = lit.lerp(luminance(lit), 0.42 * smoothstep(glare, 0.35, 1.2))  # Nor as if painted blue.
-    lit = _shoulder(lit * (1 + excess.square().square() + glare.square().square()).rsqrt().sqrt())
+    burn = (1 - by_time(time, _KEY_IS_SUN)) * luminance(lit) * grey / _MOST_LAMPLIT
+    limits = excess.square().square() + glare.square().square() + burn.square().square()
+    lit = _shoulder(lit * (1 + limits).rsqrt().sqrt())
     return lit, (lit - 0.45).clamp_min(0) * (1 - sky)
 
 

@@ -78,7 +78,8 @@ def _mirror(scene: Scene) -> Tensor:
     water = smoothstep(water, 0.15, 0.6) * smoothstep(blurring(water, 25), 0.15, 0.3)
     water_light = weighted_mean(luminance(image), water + 1e-4).clamp_min(0.01)
     near = blurring(scene.sky, 30), blurring(scene.windows, 4)
-    return _sky_shown(image, fill(image, scene.sky**4), water, water_light, hills, *near)
+    kinds = hills, scene.share(SceneClass.BUILDING), scene.windows
+    return _sky_shown(image, fill(image, scene.sky**4), water, water_light, *kinds, *near)
 
 
 @fused
@@ -88,6 +89,8 @@ def _sky_shown(
     water: Tensor,
     water_light: Tensor,
     hills: Tensor,
+    built: Tensor,
+    windows: Tensor,
     sky_near: Tensor,
     windows_near: Tensor,
 ) -> Tensor:
@@ -99,10 +102,12 @@ def _sky_shown(
     like_sky = smoothstep((image - old_sky).abs().amax(1, keepdim=True), 0.4, 0.15)
     # Far from the skyline, the colour of a pale sky is only white paint.
     like_sky = like_sky * smoothstep(sky_near, 0.02, 0.15)
-    glazed = smoothstep(windows_near, 0.1, 0.5)
+    glazed = smoothstep(windows_near.minimum(10 * windows), 0.1, 0.5)
     glass = glazed * torch.maximum(blue_as_sky, 1.6 * like_sky)
     # A tower that all but matches a blue sky is mirroring it, whether or not its panes show.
-    glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2))
+    # A wall with no trace of a window is only painted blue.
+    painted = smoothstep(built, 0.4, 0.8) * smoothstep(windows_near, 0.004, 0.0005)
+    glass = torch.maximum(glass, 1.3 * like_sky * smoothstep(blueness, 0.08, 0.2) * (1 - painted))
     haze = hills * torch.maximum(smoothstep(blueness, -0.05, 0.25), like_sky) * light
     share = (0.8 * water * open_water + 0.5 * glass + 0.9 * haze).clamp(max=0.85)
     # Water reflects more of a low sky than of a high one, however dark it was by day.

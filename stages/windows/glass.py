@@ -27,6 +27,7 @@ class Glass(NamedTuple):
     box: Box
     light: Tensor
     glass: Tensor
+    doubt: Tensor  # From 0 where the refiner is sure of glass close by, to 1.
     belief: Tensor  # The segmenter's, or the user's.
     is_far: Tensor
 
@@ -57,19 +58,23 @@ def find_glass(
     with meanwhile(lambda: _in_front(image, light, scene, box), image) as in_front:
         logits = refiner(image, rough.clamp(0, 1))
     logits -= in_front
-    if might(still > 0):  # A reflected window is too dim for the refiner to be sure of.
-        logits.addcmul_(resize(still, size)[box], belief, value=4)
+    # A reflected window is too dim for the refiner to be sure of.
+    mirrored = resize(still, size)[box] if might(still > 0) else still.new_zeros(1, 1, 1, 1)
+    logits.addcmul_(mirrored, belief, value=4)
     found = logits.sigmoid_().mul_(allowed)
-    glass = with_bars(_settled(found, image), found)
+    settled = _settled(found, image)
+    glass = with_bars(smoothstep(settled, 0.3, 0.75), found)
     if mask is None:
+        doubt = doubt_of(settled) * smoothstep(mirrored, 0.3, 0)
         glass = without_blots(
             with_lattices(glass, image, whole_light, box, belief), scene.windows, box
         )
         glass = with_far_windows(without_strays(glass, image, belief), light, belief, far)
     else:
+        doubt = torch.zeros_like(glass)
         glass = _with_painted(glass, belief * resize(solid, size)[box])
         glass = with_lattices(glass, image, whole_light, box, belief)
-    return Glass(box, whole_light, glass, belief, far > 0.5)
+    return Glass(box, whole_light, glass, doubt, belief, far > 0.5)
 
 
 def evened(belief: Tensor) -> Tensor:
@@ -120,7 +125,12 @@ def _settled(found: Tensor, image: Tensor) -> Tensor:
     # A pane is lit or dark as a whole: its glow ends on an edge, and never in mid-glass.
     # The root tells a black frame from dark glass.
     guide = blur(image, 0.6).add_(0.02).sqrt_()
-    return smoothstep(spread_within_edges(found, guide, reach=64, edge=0.06), 0.3, 0.75)
+    return spread_within_edges(found, guide, reach=64, edge=0.06)
+
+
+def doubt_of(settled: Tensor) -> Tensor:
+    """A sure pane has none, right up to its edge. One that peters out has more and more."""
+    return smoothstep(blur(dilate(settled, 2), 1.5), 0.92, 0.35)
 
 
 def with_bars(glass: Tensor, found: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ def interiors(panes: Panes, power: Tensor, noise: Noise) -> Tensor:
     """The light behind each pixel, with each room's lamp at that `power`."""
     size, rooms = size_of(panes.rooms), panes.rooms[None, None]
     lit = pick(lambda: (power > 0)[panes.rooms], size, slice(0, size[0]), power)
-    given = *lit.coordinates(), lit.of(rooms), lit.enlarged(noise[0]), lit.enlarged(noise[1])
+    given = *lit.coordinates(), lit.of(rooms), lit.of(panes.doubt), *map(lit.enlarged, noise[:2])
     tables = power, panes.levels, panes.slopes, *panes.extents, *panes.centres
     glow = _glow(*given, *tables, *torch.special.ndtr(noise[2]))
     return lit.put(torch.zeros_like(panes.light), glow)
@@ -31,7 +31,13 @@ def interiors(panes: Panes, power: Tensor, noise: Noise) -> Tensor:
 
 @fused
 def _glow(
-    row: Tensor, column: Tensor, room: Tensor, patches: Tensor, folds: Tensor, *tables: Tensor
+    row: Tensor,
+    column: Tensor,
+    room: Tensor,
+    doubt: Tensor,
+    patches: Tensor,
+    folds: Tensor,
+    *tables: Tensor,
 ) -> Tensor:
     """The first seven `tables` are by room, and the rest by bay."""
     power, pallor, slope, wide, tall, middle, level = (t.take(room.long()) for t in tables[:7])
@@ -45,6 +51,8 @@ def _glow(
     furnished = furnished * (1.3 - 0.7 * smoothstep(pallor, 0.3, 0.6))
     curtain = smoothstep(across.abs() + 0.04 * down, 0.66, 0.72)
     inside = furnished.lerp(0.2 * folds - 0.08, curtain) * smoothstep(wide.minimum(tall), 5, 12)
+    # Doubtful glass fades out, or it would be a bright blot. A tiny window is always doubtful.
+    power = power * (1 - doubt * smoothstep(wide.minimum(tall), 2, 6))
     return power * (0.33 + 0.87 * lamp) * (0.14 * patches + inside).exp()
 
 

@@ -31,6 +31,7 @@ class Panes:
     rooms: Tensor  # [H, W]
     glass: Tensor  # [1, 2, H, W]: a slope and an offset that take luminance to glass.
     light: Tensor  # [1, 1, H, W]: the photo's luminance.
+    doubt: Tensor  # [1, 1, H, W]: that it is glass, from 0 to 1.
     water: Water
     centres: Tensor  # [2, N]: across and down, in pixels.
     extents: Tensor  # [2, N]: half the width and height.
@@ -76,7 +77,7 @@ def _glazed(
     scene = replace(scene, windows=with_reflections(scene.windows, water))
     mask = None if mask is None else with_reflections(mask, water)
     found = find_glass(detail, scene, mask, water.clear, refiner, probe)
-    box, whole_light, glass, belief, is_far = found
+    box, whole_light, glass, doubt, belief, is_far = found
     size, light = size_of(whole_light), whole_light[box].contiguous()
     panes = Parts(glass > 0.5)
     room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1) & ~is_far))
@@ -92,12 +93,14 @@ def _glazed(
     numbers, lines = glass.new_zeros(size, dtype=torch.int32), glass.new_zeros(1, 2, *size)
     numbered = panes.painted(room_of.int())
     numbers[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
+    whole_doubt = torch.zeros_like(whole_light)
+    whole_doubt[box] = doubt
     lines[box] = _by_luminance(glass, light)
     levels = rooms.means(panes.inside(light))
     leafiness = _leafiness(light, glass, panes, rooms)
     originals = _originals(numbers, centres, water, keep_lone=mask is not None)
     of_rooms = (centres, extents, slopes, levels, leafiness, chance, originals)
-    return Panes(numbers, lines, whole_light, water, *of_rooms, lanterns)
+    return Panes(numbers, lines, whole_light, whole_doubt, water, *of_rooms, lanterns)
 
 
 def _leafiness(light: Tensor, glass: Tensor, panes: Parts, rooms: Groups) -> Tensor:
