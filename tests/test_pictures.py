@@ -359,8 +359,8 @@ def test_a_wall_of_the_skys_blue_mirrors_it_only_if_it_may_be_glass():
     assert painted < 0.01 < 0.5 < glazed
 
 
-@pytest.mark.parametrize(("time", "change"), [(0, 0), (1, -0.42), (2, -0.42)])
-def test_after_sunset_lamps_do_not_reach_a_roof(time, change):
+@pytest.mark.parametrize(("time", "change"), [(0, 0), (1, -0.42), (2, 0)])
+def test_at_blue_hour_lamps_do_not_reach_a_roof(time, change):
     sky, windows = torch.zeros(2, 1, 1, 256, 256)
     sky[..., :40, :], windows[..., 140:220, 20:236] = 1, 1
     scene = plain_scene(torch.full((1, 3, 256, 256), 0.5), windows, sky)

@@ -43,7 +43,7 @@ def _kind_of_subject(
     near = smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
     blind = smoothstep(glazing, 0.1, 0.03)  # A monument has no windows to light it.
     subject, monument = amount * near, amount * near * blind
-    house = (1 - time[:, :1]) * near * (1 - blind)
+    house = time[:, 1:2] * near * (1 - blind)  # At night, its roof is dark already.
     # The exposure is the whole foreground's, so a small subject is given light in its place.
     prominence = smoothstep(built / (1.001 - sky), 0.1, 0.6)
     boost = 1 + (0.18 * subject + 0.12 * monument) * prominence
