@@ -2,6 +2,8 @@
 
 import sys
 from contextlib import nullcontext
+from functools import cache
+from unittest.mock import patch
 
 import gloaming
 import pytest
@@ -12,7 +14,7 @@ from gloaming.imaging import enlarge, filters, parts, pixels
 from gloaming.imaging.resize import halved, resize
 from gloaming.precision import plain
 from gloaming.runtime import graphs
-from gloaming.runtime.gpu import driver, fusion
+from gloaming.runtime.gpu import driver, fusion, launch
 from helpers import resized
 from scipy import ndimage
 
@@ -105,6 +107,16 @@ def test_parts_are_labelled_and_summed_as_scipy_does(device, draw):
 def test_a_fused_function_may_not_reach_other_pixels(device):
     with pytest.raises(ValueError, match="other pixels"):
         fusion.fused(lambda image: image - image.mean(3))(torch.rand(1, 1, 4, 4, device=device))
+
+
+@pytest.mark.skipif(torch.version.cuda is None, reason="needs a torch that comes with NVRTC")
+def test_nvrtc_builds_every_kernel_of_a_render(china, monkeypatch):
+    monkeypatch.setattr(graphs.allowed, "is_set", lambda: False)
+    monkeypatch.setattr(launch, "_built", cache(launch._built.__wrapped__))
+    with emulated(), patch.object(driver, "built", wraps=driver.built) as built:
+        gloaming.transfer(china, "night", device="cpu")
+    codes = [driver.machine_code(call.args[0], (9, 0)) for call in built.call_args_list]
+    assert len(codes) > 80 and all(code.startswith(b"\x7fELF") for code in codes)
 
 
 def test_every_fused_function_gives_what_torch_gives(device, china, monkeypatch):
