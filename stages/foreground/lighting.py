@@ -35,7 +35,7 @@ _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter tha
 _SEPARATION = (0.11, 0.3, 0.24)
 _WARMER = (1.0, 0.1, -1.0)  # In log colour.
 _MOST_SKYLIT = 1.9  # Times the exposure.
-_MOST_LAMPLIT = 0.95  # A white shirt in a pool of lamplight must not outshine the windows.
+_MOST_LAMPLIT = 0.8  # A wall or a shirt in a pool of lamplight must not outshine the windows.
 _CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
@@ -143,11 +143,10 @@ def _exposed(
     lit = lit * (1.08 * exposure * (before / DAY_LEVEL) ** 0.7) / after.clamp_min(1e-4)
     excess = luminance(lit) / (by_time(time, _MOST_GAIN) * grey + 0.02)
     # Exposing for dark walls must not leave white ones brighter than the sky that lights them.
-    pallor = sunlit.exp() * (DAY_LEVEL + 0.08)
-    untextured = luminance(lit) * pallor / (grey + 0.08)
+    untextured = luminance(lit) * sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
     glare = skylit * untextured / (_MOST_SKYLIT * exposure)
     lit = lit.lerp(luminance(lit), 0.42 * smoothstep(glare, 0.35, 1.2))  # Nor as if painted blue.
-    burn = (1 - by_time(time, _KEY_IS_SUN)) * untextured * pallor / _MOST_LAMPLIT
+    burn = (1 - by_time(time, _KEY_IS_SUN)) * untextured / _MOST_LAMPLIT
     limits = excess.square().square() + glare.square().square() + burn.square().square()
     lit = _shoulder(lit * (1 + limits).rsqrt().sqrt())
     return lit, (lit - 0.45).clamp_min(0) * (1 - sky)
