@@ -343,11 +343,11 @@ def test_a_white_wall_does_not_look_painted_blue_at_blue_hour():
     assert 1.2 * red < blue < 2.5 * red
 
 
-def plain_scene(image, windows, sky):
-    """A building, as a segmenter would report it."""
+def plain_scene(image, windows, sky, kind=SceneClass.BUILDING):
+    """One kind of thing, as a segmenter would report it."""
     grid = [side // 16 for side in image.shape[2:]]
     classes = torch.zeros(1, len(SceneClass), *(4 * side for side in grid))
-    classes[:, SceneClass.BUILDING] = 1
+    classes[:, kind] = 1
     return Scene(image, torch.zeros(1, SCENE_CHANNELS, *grid), sky, windows, classes)
 
 
@@ -407,10 +407,7 @@ def test_a_plant_before_a_window_is_not_glass_and_its_reflection_is(models):
     windows[..., 29:99, 29:99] = 1
     shares = []
     for kind in (SceneClass.BUILDING, SceneClass.VEGETATION):
-        classes = torch.zeros(1, len(SceneClass), 32, 32)
-        classes[:, kind] = 1
-        features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
-        scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
+        scene = plain_scene(image, blur(windows, 1.5), 0 * windows, kind)
         found = find_glass(
             image, scene, None, 0 * windows, lambda _, rough: 8 * rough - 4, models.distance
         )
@@ -424,10 +421,8 @@ def test_dark_hair_before_a_window_is_not_glass_and_a_dark_reflection_is(models)
     image[..., 70:82, 58:70] = 0.05
     shares = []
     for doubt in (0, 0.2):
-        classes = torch.zeros(1, len(SceneClass), 32, 32)
-        classes[:, SceneClass.BUILDING], classes[:, SceneClass.OBJECT, 19:, 14:18] = 1, doubt
-        features = torch.zeros(1, SCENE_CHANNELS, 8, 8)
-        scene = Scene(image, features, 0 * windows, blur(windows, 1.5), classes)
+        scene = plain_scene(image, blur(windows, 1.5), 0 * windows)
+        scene.classes[:, SceneClass.OBJECT, 19:, 14:18] = doubt
         found = find_glass(
             image, scene, None, 0 * windows, lambda _, rough: 6 * rough - 3.5, models.distance
         )

@@ -29,8 +29,9 @@ def floodlit(
     )
     around = blurring(torch.cat([glow * built, built], 1), 6)
     near = dilating(built, 1), resize(building, size)
-    places = _height_in(built), _over_windows(maps[0], built)
-    glow += _added_glow(means[:, 2:], around, *near, *places, *kind)
+    below = built.flip(2).cumsum(2).flip(2)
+    height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
+    glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(maps[0], below), *kind)
     return fields, boost
 
 
@@ -70,12 +71,7 @@ def _added_glow(
     return smoothstep(built * building, 0.1, 0.7) * (flood + uplight) - 0.42 * house * roof * built
 
 
-def _over_windows(windows: Tensor, built: Tensor) -> Tensor:
+def _over_windows(windows: Tensor, built_below: Tensor) -> Tensor:
     """What is high, and above all windows near it. The network takes red tiles for lamplight."""
     above = blur(dilate(smoothstep(windows, 0.2, 0.6), 4), 2).cumsum(2)
-    return smoothstep(above, 3, 0) * smoothstep(built.flip(2).cumsum(2).flip(2), 3, 10)
-
-
-def _height_in(built: Tensor) -> Tensor:
-    below = built.flip(2).cumsum(2).flip(2)
-    return blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
+    return smoothstep(above, 3, 0) * smoothstep(built_below, 3, 10)
