@@ -79,8 +79,9 @@ def _at_detail(
     has_sky = sure.max() >= 0.5
     matte = resize(smoothstep(rough, 0.3, 0.9), size_of(detail))
     if might(has_sky):
-        refined = _refine(detail, old_sky, rough, foliage * (1 - rough), refiner)
-        matte = refined.where(has_sky, matte)
+        light = luminance(detail)
+        refined = _refine(detail, light, old_sky, rough, foliage * (1 - rough), refiner)
+        matte = without_pockets(refined, light, working).where(has_sky, matte)
     return matte, old_sky
 
 
@@ -93,9 +94,14 @@ def _reach(rough: Tensor, foliage: Tensor) -> Tensor:
 
 
 def _refine(
-    image: Tensor, old_sky: Tensor, rough: Tensor, foliage: Tensor, refiner: MatteRefiner
+    image: Tensor,
+    light: Tensor,
+    old_sky: Tensor,
+    rough: Tensor,
+    foliage: Tensor,
+    refiner: MatteRefiner,
 ) -> Tensor:
-    size, light = size_of(image), luminance(image)
+    size = size_of(image)
     with meanwhile(lambda: resize(_reach(rough, foliage), size), image) as reach:
         inputs = image, *(resize(layer, size) for layer in (old_sky, rough, foliage))
         matte = in_tiles(refiner, inputs, lambda: _doubtful_cells(light, inputs[2], reach))
@@ -124,6 +130,29 @@ def _things(
     # Sharpening leaves a shallow valley beside any step.
     valleys = closed.sub_(levels) > (lightest.sub_(levels) >> 1).add_(2)
     return valleys | (matte < 0.4) | (rough < 0.9)
+
+
+def without_pockets(matte: Tensor, light: Tensor, working: Tensor) -> Tensor:
+    """Where sky runs on into a corner with no edge across it, the corner is sky too."""
+    around = spread_within_edges(resize(matte, size_of(working)), working, reach=32, edge=0.05)
+    levels = to_bytes(light)
+    extremes = dilating(levels, 2), eroding(levels, 2)
+    lacking = _lacking(matte, resizing(around, size_of(matte)), *extremes)
+    return _topped_up(matte, lacking, dilating(lacking, 3))
+
+
+@fused
+def _lacking(matte: Tensor, around: Tensor, lightest: Tensor, darkest: Tensor) -> Tensor:
+    """In levels of 255, and only where the photo is flat."""
+    is_flat = smoothstep(lightest.sub_(darkest).float(), 12, 5)
+    return smoothstep(around, 0.45, 0.75).sub_(matte).clamp_min_(0).mul_(is_flat).mul_(255).byte()
+
+
+@fused
+def _topped_up(matte: Tensor, lacking: Tensor, beside: Tensor) -> Tensor:
+    """The pocket's rim rises with it, or it would stay as an outline."""
+    rim = smoothstep(matte, 0.05, 0.5).mul_(beside)
+    return matte.add_(rim.maximum(lacking.float()), alpha=1 / 255).clamp_(max=1)
 
 
 @replayed
