@@ -142,7 +142,7 @@ def test_every_fused_function_gives_what_torch_gives(device, china, monkeypatch)
 
         return run
 
-    photo = resized(china, 1700)
+    transfer, lift, photo = gloaming.transfer, gloaming.lift, resized(china, 1700)  # Imports them.
     lanterns = torch.tensor([[0.5, 0.6, 0.01, 0.5, 1]], device=device)
     monkeypatch.setattr("gloaming.stages.windows.panes.find_lanterns", lambda *_: lanterns)
     monkeypatch.setattr("gloaming.stages.background.PAINTED_PIXELS", 100_000)  # So it is frayed.
@@ -152,5 +152,5 @@ def test_every_fused_function_gives_what_torch_gives(device, china, monkeypatch)
             if getattr(value, "__code__", 0) is wrapper and module != fusion:
                 functions.add(value)
                 monkeypatch.setattr(module, attribute, checking(value))
-    gloaming.lift(photo, gloaming.transfer(photo, "night", device=device)[::4, ::4], device=device)
+    lift(photo, transfer(photo, "night", device=device)[::4, ::4], device=device)
     assert checked == functions and len(checked) > 50

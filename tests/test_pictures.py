@@ -1,7 +1,6 @@
 """What a photographer would see, on drawn scenes whose truth is known."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import gloaming
 import numpy as np
@@ -19,8 +18,10 @@ from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
 from gloaming.stages.foreground.floodlight import floodlit
 from gloaming.stages.foreground.lighting import conditions_of, relight
+from gloaming.stages.foreground.lit_rooms import with_lit_rooms
 from gloaming.stages.foreground.surfaces import surfaces_of
-from gloaming.stages.matte import without_cloud_rims
+from gloaming.stages.foreground.translate import without_stains
+from gloaming.stages.matte import without_cloud_rims, without_pockets
 from gloaming.stages.picture import Picture
 from gloaming.stages.segment import Scene
 from gloaming.stages.windows.glass import doubt_of, find_glass, with_bars, without_strays
@@ -364,8 +365,7 @@ def test_at_blue_hour_lamps_do_not_reach_a_roof(time, change):
     sky, windows = torch.zeros(2, 1, 1, 256, 256)
     sky[..., :40, :], windows[..., 140:220, 20:236] = 1, 1
     scene = plain_scene(torch.full((1, 3, 256, 256), 0.5), windows, sky)
-    near = SimpleNamespace(farness=lambda features: features[:, :1])
-    fields = torch.zeros(1, FIELDS, 64, 64)
+    fields, near = torch.zeros(1, FIELDS, 64, 64), torch.zeros(1, 1, 64, 64)
     glow = floodlit(fields, scene, near, torch.eye(3)[time, None], lamps=0)[0][0, GLOW]
     assert [glow[12:20].mean(), glow[36:].mean()] == pytest.approx([change, 0], abs=0.01)
 
@@ -393,6 +393,53 @@ def test_a_pane_that_peters_out_dims_and_a_sure_one_glows_to_its_edge(shot):
         for more in (0, 0.75)
     )
     assert doubtful / sure == pytest.approx(0.25, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("glass", "kept"), [((1, 0.8, 0.4), 1), ((0.6, 0.7, 0.9), 0), ((0.3, 0.2, 0), 0)]
+)
+def test_a_room_that_was_lit_for_the_shoot_stays_lit(glass, kept):
+    image, windows = torch.empty(1, 3, 64, 64), torch.zeros(1, 1, 64, 64)
+    image[:] = torch.tensor([0.95, 0.75, 0.45])[:, None, None]  # A wall of sunlit sandstone.
+    image[..., 20:44, 20:44], windows[..., 20:44, 20:44] = torch.tensor(glass)[:, None, None], 1
+    result = with_lit_rooms(0 * image, plain_scene(image, windows, 0 * windows))
+    assert torch.allclose(result, kept * image * windows, atol=0.01)
+
+
+def test_a_ripple_in_the_light_is_evened_on_a_near_wall_and_not_in_a_far_town():
+    nothing, fields = torch.zeros(1, 1, 256, 256), torch.zeros(1, FIELDS, 64, 64)
+    surfaces = surfaces_of(plain_scene(torch.full((1, 3, 256, 256), 0.5), nothing, nothing))
+    fields[..., 28:36, 28:36] = 1
+    near, far = (without_stains(fields, surfaces, torch.tensor(f)).max() for f in (0.0, 1.0))
+    assert near < 0.4 * far and far > 0.4
+
+
+def test_a_wavering_class_leaves_no_blotch_on_a_plain_surface():
+    nothing = torch.zeros(1, 1, 256, 256)
+    scene = plain_scene(torch.full((1, 3, 256, 256), 0.8), nothing, nothing, SceneClass.MOUNTAIN)
+    scene.classes[..., 28:36, 28:36] = torch.eye(len(SceneClass))[SceneClass.GROUND, :, None, None]
+    assert surfaces_of(scene).classes[:, SceneClass.GROUND].max() < 0.1
+
+
+def test_a_pocket_of_sky_is_filled_and_a_pale_wall_behind_an_edge_is_not():
+    light = torch.full((1, 1, 120, 120), 0.8)
+    light[..., 68:70, :] = 0.3  # The dark coping of a wall that is as pale as the sky.
+    wanted = (torch.arange(120) < 68).float()[:, None].expand_as(light)
+    matte = wanted.clone()
+    matte[..., 58:68, 50:62] = 0.4
+    found = without_pockets(matte, light, light.expand(-1, 3, -1, -1))
+    assert (found - wanted).abs().max() < 0.1 and found[..., 68:, :].max() == 0
+
+
+@pytest.mark.parametrize(("columns", "rows", "least", "most"), [(3, 2, 1, 1), (12, 7, 0.65, 0.92)])
+def test_a_house_is_lit_throughout_and_a_block_of_flats_is_not(models, columns, rows, least, most):
+    photo, windows = np.full((440, 600, 3), 170, np.uint8), np.zeros((440, 600), np.uint8)
+    corners = [(15 + 60 * row, 14 + 48 * n) for row in range(rows) for n in range(columns)]
+    for top, left in corners:
+        box = slice(top, top + 30), slice(left, left + 20)
+        photo[box], windows[box] = 40, 255
+    result = grey(gloaming.transfer(photo, sky_mask=0 * windows, window_mask=windows, lamps=0))
+    assert least <= np.mean([result[top + 15, left + 10] > 70 for top, left in corners]) <= most
 
 
 def test_a_ruins_open_arches_stay_dark(data):

@@ -5,7 +5,6 @@ from torch import Tensor
 
 from ...imaging.filters import blur, blurring, dilate, dilating, ratio, smoothstep, weighted_mean
 from ...imaging.resize import resize, size_of
-from ...networks.distance import DistanceProbe
 from ...networks.foreground import GLOW
 from ...networks.segmenter import SceneClass
 from ...runtime.gpu.fusion import fused
@@ -16,14 +15,13 @@ _BY_TIME = (0.0, 0.3, 1.0)
 
 
 def floodlit(
-    fields: Tensor, scene: Scene, probe: DistanceProbe, time: Tensor, lamps: float
+    fields: Tensor, scene: Scene, farness: Tensor, time: Tensor, lamps: float
 ) -> tuple[Tensor, Tensor]:
     """The fields with no part of the subject left dark, and a gain in exposure for it."""
     size, building = size_of(fields), scene.share(SceneClass.BUILDING)
     built = resize(building * (1 - scene.sky), size)
-    maps = [resize(part, size) for part in (scene.windows, probe.farness(scene.features))]
-    glow = fields[:, GLOW : GLOW + 1]
-    means = weighted_mean(torch.cat([*maps, glow], 1), built)
+    windows, glow = resize(scene.windows, size), fields[:, GLOW : GLOW + 1]
+    means = weighted_mean(torch.cat([windows, farness, glow], 1), built)
     *kind, boost = _kind_of_subject(
         means, built.mean(), scene.sky.mean(), time[..., None, None], min(lamps, 1)
     )
@@ -31,7 +29,7 @@ def floodlit(
     near = dilating(built, 1), resize(building, size)
     below = built.flip(2).cumsum(2).flip(2)
     height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
-    glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(maps[0], below), *kind)
+    glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(windows, below), *kind)
     return fields, boost
 
 

@@ -14,6 +14,7 @@ from ...imaging.filters import (
     spread_within_edges,
     weighted_mean,
 )
+from ...imaging.resize import resize, size_of
 from ...networks.segmenter import SceneClass
 from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import meanwhile, replayed
@@ -44,8 +45,11 @@ def surfaces_of(scene: Scene) -> Surfaces:
         albedo, brightness = _albedo(image, level, foliage, blurring(scene.sky, 20))
         sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
+    # Each class has its own light, so on snow or sand a wavering one would be a blotch.
+    guide = resize(albedo, size_of(scene.classes))
+    classes = spread_within_edges(scene.classes, guide, reach=32, edge=0.04)
     return Surfaces(
-        scene.features, scene.classes, albedo, sunlit, scene.sky, scene.windows, depth, mirror
+        scene.features, classes, albedo, sunlit, scene.sky, scene.windows, depth, mirror
     )
 
 

@@ -24,6 +24,7 @@ from ..segment import Scene
 from ..water import water_in
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
+from .lit_rooms import with_lit_rooms
 from .shore import with_shore_light
 from .surfaces import Surfaces, surfaces_of
 
@@ -71,12 +72,24 @@ def _relit(
     conditions, exposure = light[:, :-1], light[:, -1]
     with meanwhile(lambda: water_in(scene), light) as water:
         fields = _past_windows(light_fields(network, surfaces, conditions, noise), scene)
-        # A plain wall shows every ripple in the light, so there the pools are spread wide.
-        guide = resize(surfaces.albedo, size_of(fields))
-        fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
-        fields, boost = floodlit(fields, scene, probe, conditions[:, :3], lamps)
+        farness = resize(probe.farness(scene.features), size_of(fields))
+        fields = without_stains(fields, surfaces, farness)
+        fields, boost = floodlit(fields, scene, farness, conditions[:, :3], lamps)
         relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
+        relit = with_lit_rooms(relit, scene)
     return with_shore_light(relit, scene, water, 1 - conditions[0, 0])
+
+
+def without_stains(fields: Tensor, surfaces: Surfaces, farness: Tensor) -> Tensor:
+    """A plain wall shows every ripple in the light, and close up they are as large as stains."""
+    guide, windows, sky = (
+        resize(part, size_of(fields)) for part in (surfaces.albedo, surfaces.windows, surfaces.sky)
+    )
+    fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
+    wall = (1.02 - smoothstep(windows, 0.1, 0.5)) * (1.01 - sky)
+    wide = spread_within_edges(torch.cat([fields * wall, wall], 1), blur(guide, 1), 32, edge=0.12)
+    share = 0.75 * smoothstep(farness, 0.6, 0.2) * smoothstep(windows, 0.7, 0.3)
+    return fields.lerp(wide[:, :-1] / wide[:, -1:], share)
 
 
 def _past_windows(fields: Tensor, scene: Scene) -> Tensor:

@@ -123,7 +123,10 @@ def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tup
     """Each room's power and lamp, drawn by its place, so that any size of photo agrees."""
     (across, down), size = panes.centres, size_of(panes.rooms)
     coarse, fine = (sample_at(field, size, down, across)[0] for field in noise)
-    power, lamps = _drawn_for_rooms(coarse, fine, *panes.extents, panes.chance, share, warmth)
+    radii = panes.extents.prod(0).sqrt()
+    large = smoothstep(radii, 6, 18)
+    rooms = radii, large, (large * panes.chance).sum().view(1, 1), panes.chance
+    power, lamps = _drawn_for_rooms(coarse, fine, *rooms, share, warmth)
     reflected = panes.originals != torch.arange(len(across), device=power.device)
     return power[0, panes.originals] * (1 - 0.55 * reflected), lamps[:, 0, panes.originals]
 
@@ -132,19 +135,20 @@ def _switch_on(panes: Panes, share: Tensor, warmth: Tensor, noise: Noise) -> tup
 def _drawn_for_rooms(
     coarse: Tensor,
     fine: Tensor,
-    wide: Tensor,
-    tall: Tensor,
+    radius: Tensor,
+    is_large: Tensor,
+    large_rooms: Tensor,
     chance: Tensor,
     share: Tensor,
     warmth: Tensor,
 ) -> tuple[Tensor, Tensor]:
-    radius = (wide * tall).sqrt()
     order, strength, tint = torch.special.ndtr(1.5 * coarse.where(radius > 6, fine))
-    # A window that fills much of the frame is the picture's subject, and comes on early.
-    prominence = smoothstep(radius, 6, 18)
+    # A window that fills much of the frame is the picture's subject, and comes on early. One of
+    # dozens is not: in a block of flats, someone is always out.
+    prominence = is_large * smoothstep(large_rooms, 24, 14).maximum(smoothstep(radius, 24, 40))
     on = smoothstep(share * chance * 1.06 - order * (1 - 0.22 * prominence), 0, 0.06)
-    power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.5 * strength, prominence)
-    return power, bulb(warmth + (tint - 0.5) * (0.8 - 0.55 * prominence))
+    power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.62 * strength, prominence)
+    return power, bulb(warmth + (tint - 0.5) * (0.8 - 0.3 * prominence))
 
 
 def _spill(emitted: Tensor, panes: Panes) -> Tensor:
