@@ -406,12 +406,16 @@ def test_a_room_that_was_lit_for_the_shoot_stays_lit(glass, kept):
     assert torch.allclose(result, kept * image * windows, atol=0.01)
 
 
-def test_a_ripple_in_the_light_is_evened_on_a_near_wall_and_not_in_a_far_town():
+def test_a_ripple_in_the_light_is_evened_on_a_near_facade_alone():
     nothing, fields = torch.zeros(1, 1, 256, 256), torch.zeros(1, FIELDS, 64, 64)
-    surfaces = surfaces_of(plain_scene(torch.full((1, 3, 256, 256), 0.5), nothing, nothing))
-    fields[..., 28:36, 28:36] = 1
-    near, far = (without_stains(fields, surfaces, torch.tensor(f)).max() for f in (0.0, 1.0))
-    assert near < 0.4 * far and far > 0.4
+    windows, wall = nothing.clone(), torch.full((1, 3, 256, 256), 0.5)
+    windows[..., 60:90] = windows[..., 166:196] = fields[..., 28:36, 28:36] = 1
+    facade, town, monument = (
+        without_stains(fields, surfaces_of(plain_scene(wall, glass, nothing)), torch.tensor(far))
+        for glass, far in ((windows, 0.0), (windows, 1.0), (nothing, 0.0))
+    )
+    assert facade.max() < 0.4 * town.max()
+    assert town.equal(monument)
 
 
 def test_a_wavering_class_leaves_no_blotch_on_a_plain_surface():

@@ -88,7 +88,9 @@ def without_stains(fields: Tensor, surfaces: Surfaces, farness: Tensor) -> Tenso
     fields = blur(spread_within_edges(fields, guide, reach=8, edge=0.04), 0.6)
     wall = (1.02 - smoothstep(windows, 0.1, 0.5)) * (1.01 - sky)
     wide = spread_within_edges(torch.cat([fields * wall, wall], 1), blur(guide, 1), 32, edge=0.12)
-    share = 0.75 * smoothstep(farness, 0.6, 0.2) * smoothstep(windows, 0.7, 0.3)
+    # Only between windows: on a monument or in a street, pools are what tells that it is night.
+    facade = smoothstep(blur(windows, 9), 0.03, 0.1) * smoothstep(windows, 0.7, 0.3)
+    share = 0.75 * facade * smoothstep(farness, 0.6, 0.2)
     return fields.lerp(wide[:, :-1] / wide[:, -1:], share)
 
 
