@@ -87,7 +87,8 @@ def _fitted(photo: Tensor, foreground: Tensor, matte: Tensor) -> Tensor:
 def _with_lamps(models: Tensor, photo: Tensor, foreground: Tensor, solid: Tensor) -> Tensor:
     """Lamps are no function of the photo's colours, so they ride on top of the fit, as offsets."""
     missed = foreground - under_models(models, photo)
-    models[:, 3::4] += missed * smoothstep(missed.amax(1, keepdim=True), 0.04, 0.12) * solid
+    # A fainter miss is the rim of a reflection, and would be a neon outline.
+    models[:, 3::4] += missed * smoothstep(missed.amax(1, keepdim=True), 0.15, 0.3) * solid
     return models
 
 

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour import luminance
-from ..imaging.filters import blur, fill, smoothstep
+from ..imaging.filters import blur, blurring, fill, smoothstep, weighted_mean
 from ..imaging.resize import halved, resize, resizing, size_of
 from ..networks.segmenter import SceneClass
-from ..runtime.gpu.fusion import planewise
+from ..runtime.gpu.fusion import fused, planewise
 from ..runtime.graphs import might
 from .segment import Scene
 
@@ -24,7 +24,27 @@ class Water(NamedTuple):
 
 def water_in(scene: Scene) -> Water:
     """At half the working size."""
-    return water_of(scene.share(SceneClass.WATER) * (1 - scene.sky), luminance(halved(scene.image)))
+    image, share = halved(scene.image), halved(scene.share(SceneClass.WATER) * (1 - scene.sky))
+    return water_of(blur(to_its_edge(share, image, 10), 0.7), luminance(image))
+
+
+def to_its_edge(share: Tensor, image: Tensor, reach: float) -> Tensor:
+    """The segmenter rounds a pool off. Its colour says where it really ends."""
+    if not might(is_wet := share > 0.7):
+        return share
+    return _by_colour(share, blurring(share, reach), image, weighted_mean(image, is_wet))
+
+
+@fused
+def _by_colour(share: Tensor, near: Tensor, image: Tensor, colour: Tensor) -> Tensor:
+    own, usual = (part - luminance(part) for part in (image, colour))
+    likeness = (own * usual).sum(1, keepdim=True) / (usual.square().sum(1, keepdim=True) + 1e-4)
+    paler = (luminance(image) - luminance(colour)).clamp_min(0)  # As a pixel half on the coping is.
+    alike = smoothstep(likeness - 2 * paler, 0.15, 0.55) * smoothstep(near, 0.005, 0.06)
+    # Reflections have other colours, so only what is doubtful can be lost.
+    found = alike.maximum(smoothstep(share, 0.6, 1) * smoothstep(near, 0.4, 0.6))
+    is_turquoise = smoothstep(colour[:, 1:2] - colour[:, :1], 0.2, 0.28)
+    return share.lerp(found, is_turquoise)
 
 
 def water_of(share: Tensor, light: Tensor) -> Water:

@@ -160,6 +160,14 @@ def test_windows_come_on_one_by_one(shot, drawn):
     assert (lit[0], len(set(lit)) > 3, lit[-1] > 5) == (0, True, True)
 
 
+def test_the_faint_rim_of_a_reflection_is_no_neon_line():
+    picture = Picture(torch.full((240, 320, 3), 128, dtype=torch.uint8), torch.device("cpu"))
+    foreground, matte = picture.working * 0.4, torch.zeros(240, 320, 1, dtype=torch.uint8)
+    foreground[..., 200:202, :] += 0.15
+    result = picture.render(blend(picture, foreground, foreground, matte, Settings()))
+    assert result.max() - result.min() < 15  # It was drawn 38 levels up.
+
+
 def test_lamps_in_the_foreground_survive_blend(models):
     shot = Shot(torch.from_numpy(house(2400)[0]), models)
     foreground = shot.scene.image * 0.3

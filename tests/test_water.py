@@ -9,7 +9,7 @@ from gloaming.networks.segmenter import SceneClass
 from gloaming.stages.background import mirrored_sky
 from gloaming.stages.foreground.shore import with_shore_light
 from gloaming.stages.segment import Scene, without_stray_water
-from gloaming.stages.water import mirrored, water_in, water_of
+from gloaming.stages.water import mirrored, to_its_edge, water_in, water_of
 from helpers import grey
 
 
@@ -39,6 +39,18 @@ def test_doubtful_water_counts_only_near_sure_water():
     after = without_stray_water(logits, torch.ones(1, 1, 40, 160)).softmax(1)
     assert torch.equal(after[..., :40], before[..., :40])
     assert after[0, SceneClass.GROUND, 15:25, 120:130].min() > 0.99
+
+
+def test_a_pool_ends_at_its_coping_and_a_lake_where_the_segmenter_says():
+    pool, share = torch.zeros(2, 1, 1, 80, 120)
+    pool[..., 30:60, 20:100], share[..., 30:63, 28:92] = 1, 1
+    share[..., 60:63, :] *= 0.6
+    turquoise, slate = (
+        torch.lerp(torch.tensor(0.9), torch.tensor(colour)[:, None, None], pool)
+        for colour in ((0.15, 0.65, 0.65), (0.3, 0.45, 0.6))
+    )
+    assert (to_its_edge(share, turquoise, 10) - pool).abs().max() < 0.05
+    assert to_its_edge(share, slate, 10).equal(share)
 
 
 def test_a_lamplit_wall_streaks_rippled_water_after_sunset():

@@ -19,6 +19,7 @@ from ...networks.segmenter import SceneClass
 from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import meanwhile, replayed
 from ..segment import Scene
+from ..water import to_its_edge
 
 DAY_LEVEL = 0.45  # The mean luminance of a well exposed foreground.
 
@@ -80,6 +81,7 @@ def _mirror(scene: Scene) -> Tensor:
     water, hills = spread_within_edges(far, image, reach=32, edge=0.12).chunk(2, 1)
     # A stray patch of it on sand or paving would show as a smudge.
     water = smoothstep(water, 0.15, 0.6) * smoothstep(blurring(water, 25), 0.15, 0.3)
+    water = to_its_edge(water, image, 20)
     water_light = weighted_mean(luminance(image), water + 1e-4).clamp_min(0.01)
     near = blurring(scene.sky, 30), blurring(scene.windows, 4)
     kinds = hills, scene.share(SceneClass.BUILDING), scene.windows
