@@ -25,7 +25,8 @@ class Water(NamedTuple):
 def water_in(scene: Scene) -> Water:
     """At half the working size."""
     image, share = halved(scene.image), halved(scene.share(SceneClass.WATER) * (1 - scene.sky))
-    return water_of(blur(to_its_edge(share, image, 10), 0.7), luminance(image))
+    share = to_its_edge(share, image, 10).minimum(1 - halved(scene.sky))
+    return water_of(blur(share, 0.7), luminance(image))
 
 
 def to_its_edge(share: Tensor, image: Tensor, reach: float) -> Tensor:

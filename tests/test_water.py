@@ -53,6 +53,12 @@ def test_a_pool_ends_at_its_coping_and_a_lake_where_the_segmenter_says():
     assert to_its_edge(share, slate, 10).equal(share)
 
 
+def test_a_turquoise_sea_does_not_spread_into_a_sky_of_its_colour():
+    scene = waterfront(48)
+    scene.image[:] = torch.tensor([0.2, 0.65, 0.8])[:, None, None]
+    assert water_in(scene).source[0, 0, 24].tolist() == pytest.approx([24] * 128, abs=2)
+
+
 def test_a_lamplit_wall_streaks_rippled_water_after_sunset():
     scene, relit = waterfront(128), torch.full((1, 3, 192, 256), 0.1)
     relit[..., 96:120, 100:130] = torch.tensor([0.9, 0.6, 0.25])[:, None, None]
