@@ -16,7 +16,7 @@ from .looks.presets import preset
 from .models import Device, Models, gpu_memory_errors
 from .options import PRESETS, SKY_SOURCES, VGG
 from .pipeline import Settings, Shot, look_from
-from .runtime.kernel_cache import limit_kernel_cache
+from .runtime.memory import limit_kernel_cache
 from .stages.picture import Picture
 from .timeline import at_hour
 from .weights_manifest.manifest import read_manifest

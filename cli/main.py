@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import GloamingError
-from ..runtime.kernel_cache import limit_kernel_cache
+from ..runtime.memory import limit_kernel_cache, share_one_heap
 from .arguments import build_parser
 
 
@@ -19,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if arguments.command != "train":  # Its shapes repeat.
         limit_kernel_cache()
+        share_one_heap()
     # Sweeping torch's objects for garbage, as they load and at exit, takes most of a second.
     gc.disable()
     from ..models import gpu_memory_errors
