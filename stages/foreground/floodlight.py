@@ -3,15 +3,18 @@
 import torch
 from torch import Tensor
 
-from ...imaging.filters import blur, blurring, dilate, dilating, ratio, smoothstep, weighted_mean
+from ...imaging.filters import blur, blurring, dilate, ratio, smoothstep, weighted_mean
 from ...imaging.resize import resize, size_of
 from ...networks.foreground import GLOW
 from ...networks.segmenter import SceneClass
 from ...runtime.gpu.fusion import fused
 from ..segment import Scene
-from .lighting import by_time
+from .lighting import weighted
+from .uplights import uplights
 
-_BY_TIME = (0.0, 0.3, 1.0)
+# By time.
+_FLOOD = (0.0, 0.3, 1.0)
+_FANS = (0.0, 12.0, 18.0)
 
 
 def floodlit(
@@ -19,17 +22,20 @@ def floodlit(
 ) -> tuple[Tensor, Tensor]:
     """The fields with no part of the subject left dark, and a gain in exposure for it."""
     size, building = size_of(fields), scene.share(SceneClass.BUILDING)
-    built = resize(building * (1 - scene.sky), size)
+    built, time = resize(building * (1 - scene.sky), size), time[..., None, None]
     windows, glow = resize(scene.windows, size), fields[:, GLOW : GLOW + 1]
     means = weighted_mean(torch.cat([windows, farness, glow], 1), built)
-    *kind, boost = _kind_of_subject(
-        means, built.mean(), scene.sky.mean(), time[..., None, None], min(lamps, 1)
+    *kind, is_blind, lamplit, dimming, boost = _kind_of_subject(
+        means, built.mean(), scene.sky.mean(), time, min(lamps, 1)
     )
     around = blurring(torch.cat([glow * built, built], 1), 6)
-    near = dilating(built, 1), resize(building, size)
+    near = dilate(built, 1), resize(building, size)
     below = built.flip(2).cumsum(2).flip(2)
     height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
     glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(windows, below), *kind)
+    fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
+    usual = weighted_mean(glow, built)
+    glow += _by_height(glow - usual, fans, near[0], height, is_blind, lamplit, time) - dimming
     return fields, boost
 
 
@@ -38,7 +44,7 @@ def _kind_of_subject(
     means: Tensor, built: Tensor, sky: Tensor, time: Tensor, lamps: float
 ) -> tuple[Tensor, ...]:
     glazing, farness, _ = means.chunk(3, 1)
-    amount = by_time(time, _BY_TIME) * lamps
+    amount = weighted(time, _FLOOD) * lamps
     near = smoothstep(farness, 0.6, 0.2)  # A town has no one subject.
     blind = smoothstep(glazing, 0.1, 0.03)  # A monument has no windows to light it.
     subject, monument = amount * near, amount * near * blind
@@ -46,7 +52,10 @@ def _kind_of_subject(
     # The exposure is the whole foreground's, so a small subject is given light in its place.
     prominence = smoothstep(built / (1.001 - sky), 0.1, 0.6)
     boost = 1 + (0.18 * subject + 0.12 * monument) * prominence
-    return subject, monument, house, prominence, boost
+    lamplit = (1 - time[:, :1]) * lamps * near
+    # Blue hour shows in blue walls: an evenly warm monument, or a frame with no sky, would hide it.
+    dimming = time[:, 1:2] * lamplit * (0.06 + 0.14 * blind + 0.25 * smoothstep(sky, 0.25, 0.05))
+    return subject, monument, house, prominence, blind, lamplit, dimming, boost
 
 
 @fused
@@ -67,6 +76,24 @@ def _added_glow(
     # Lamps at a house's foot light its lower walls, and leave its roof to the sky.
     uplight = (subject - monument) * (0.5 - 0.7 * height)
     return smoothstep(built * building, 0.1, 0.7) * (flood + uplight) - 0.42 * house * roof * built
+
+
+@fused
+def _by_height(
+    excess: Tensor,
+    fans: Tensor,
+    built: Tensor,
+    height: Tensor,
+    is_blind: Tensor,
+    lamplit: Tensor,
+    time: Tensor,
+) -> Tensor:
+    """A low sun leaves the street in shade, and lamps leave the eaves."""
+    sunlight = 2.4 * time[:, :1] * (height - 0.6) * built
+    # The fans add most where the wall is darkest, and the rest of it gives way to them.
+    added = (1 + weighted(time, _FANS) * fans * (-1.4 * excess).exp()).log() / 2.8
+    wall = smoothstep(built, 0.3, 0.8) * (added + 0.05 - (0.55 - 0.35 * is_blind) * height)
+    return sunlight + lamplit * wall
 
 
 def _over_windows(windows: Tensor, built_below: Tensor) -> Tensor:

@@ -19,12 +19,16 @@ from .surfaces import DAY_LEVEL, Surfaces
 # The key's strength against the sky's before the network has its say, by time and class.
 _KEY = (
     # sky, building, vegetation, water, ground, mountain, object
-    (1.0, 4.5, 1.4, 0.5, 1.3, 1.8, 1.8),
-    (0.1, 0.7, 0.04, 0.03, 0.16, 0.01, 0.25),
-    (0.1, 2.6, 0.08, 0.1, 0.6, 0.01, 0.6),
+    (1.0, 5.5, 1.4, 0.5, 1.3, 1.8, 1.8),
+    (0.1, 0.7, 0.03, 0.03, 0.16, 0.01, 0.25),
+    (0.1, 2.6, 0.06, 0.1, 0.6, 0.01, 0.6),
+)
+_OPENNESS = (  # To the sky, likewise. After sunset, leaves are the first thing to go dark.
+    (1.0, 1.0, 0.4, 1.0, 0.65, 0.8, 0.75),
+    (1.0, 1.0, 0.28, 1.0, 0.65, 0.8, 0.75),
+    (1.0, 1.0, 0.34, 1.0, 0.65, 0.8, 0.75),
 )
 _BY_CLASS = (
-    (1.0, 1.0, 0.4, 1.0, 0.65, 0.8, 0.75),  # How open to the sky it is.
     (0.6, 0.95, 0.6, 0.3, 1.6, 0.8, 0.5),  # How much of its dark is shadow, and not paint.
     (0.2, 1.2, 0.2, 0.2, 0.2, 0.2, 0.2),  # Its weight in the exposure.
     (1.0, 1.0, 0.72, 1.0, 0.9, 0.9, 0.9),  # How much of its colour it keeps.
@@ -32,11 +36,13 @@ _BY_CLASS = (
 # By time.
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
-_SEPARATION = (0.11, 0.3, 0.24)
+_SEPARATION = (0.18, 0.3, 0.24)
 _WARMER = (1.0, 0.1, -1.0)  # In log colour.
+_COOLER = (-0.35, 0.13, 0.65)
 _MOST_SKYLIT = 1.9  # Times the exposure.
-_MOST_LAMPLIT = 0.8  # A wall or a shirt in a pool of lamplight must not outshine the windows.
-_CONTRAST = 0.35  # Dusk photos have deeper shadows and hotter highlights than day ones.
+# A sunlit wall must stay gold, and one in a pool of lamplight must not outshine the windows.
+_MOST_KEYLIT = (1.0, 0.8, 0.8)
+_CONTRAST = (0.38, 0.35, 0.48)  # Dusk has deeper shadows and hotter highlights than day.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
 
@@ -86,9 +92,12 @@ def relight(
 
 @fused
 def _by_class(classes: Tensor, time: Tensor) -> Tensor:
-    key = (time[:, :, None] * constant(_KEY, time.device)[..., None, None]).sum(1)
-    others = (_weighted(classes, table) for table in constant(_BY_CLASS, time.device))
-    return torch.cat([(classes * key).sum(1, keepdim=True), *others], 1)
+    now = (
+        (time[:, :, None] * constant(table, time.device)[..., None, None]).sum(1)
+        for table in (_KEY, _OPENNESS)
+    )
+    always = (weighted(classes, table) for table in _BY_CLASS)
+    return torch.cat([*((classes * table).sum(1, keepdim=True) for table in now), *always], 1)
 
 
 @fused
@@ -99,7 +108,7 @@ def _light(
     time, ambient, key, _ = conditions.tensor_split([3, 6, 9], 1)
     shade, shade_slope, glow, glow_slope, cool, hot, vivid = fields.chunk(FIELDS, 1)
     prior, openness, evenness, metering, colourful = by_class.chunk(5, 1)
-    sun, warmer = by_time(time, _KEY_IS_SUN), rgb(_WARMER, time)
+    sun, warmer = weighted(time, _KEY_IS_SUN), rgb(_WARMER, time)
     # Dusk light is soft, so it gives back part of what the noon sun's shadows took.
     softening = -evenness * sunlit.clamp_min(-0.9)
     shading = (1.1 - 0.4 * sun) * shade + 0.4 * shade_slope * sunlit
@@ -109,7 +118,7 @@ def _light(
     from_key = prior * (pools + 0.8 * softening).exp() * (sun + (1 - sun) * lamps)
     light = from_sky * to_linear(ambient) * (0.12 * cool * warmer).exp()
     light = light + from_key * to_linear(key) * ((0.2 - 0.12 * sun) * hot * warmer).exp()
-    saturation = colourful * by_time(time, _SATURATION) + 0.08 * vivid
+    saturation = colourful * weighted(time, _SATURATION) + 0.08 * vivid
     return from_linear(light).log(), saturation, (1.001 - sky) * metering
 
 
@@ -117,14 +126,14 @@ def _light(
 def _lit(
     albedo: Tensor, gain: Tensor, saturation: Tensor, time: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The surfaces, how far the sky alone lights them, and their luminance before and after."""
+    """The surfaces, how far the sky alone lights them, and what a camera would meter."""
     # Warm and cool light sum to grey, where a camera's curve would keep them apart.
-    gain = gain + by_time(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * rgb(_WARMER, time)
-    skylit = (1 - by_time(time, _KEY_IS_SUN)) * smoothstep(gain[:, 2:] - gain[:, :1], -0.3, 0.3)
+    gain = gain + weighted(time, _SEPARATION) * (gain[:, :1] - gain[:, 2:]) * rgb(_WARMER, time)
+    skylit = (1 - weighted(time, _KEY_IS_SUN)) * smoothstep(gain[:, 2:] - gain[:, :1], -0.3, 0.3)
     grey = luminance(albedo)
     lit = grey.lerp(albedo, saturation).clamp_min(0) * gain.exp()
-    lit = lit * (luminance(lit) + 0.05) ** _CONTRAST
-    return lit, skylit, torch.cat([grey, luminance(lit)], 1)
+    lit = lit * (luminance(lit) + 0.05) ** weighted(time, _CONTRAST)
+    return lit, skylit, torch.cat([grey, luminance(lit), albedo[:, ::2], lit[:, ::2]], 1)
 
 
 @fused
@@ -139,17 +148,25 @@ def _exposed(
     time: Tensor,
 ) -> tuple[Tensor, Tensor]:
     """The picture, and the part of it that blooms."""
-    grey, (before, after) = luminance(albedo), levels.chunk(2, 1)
+    grey, (before, after) = luminance(albedo), levels[:, :2].chunk(2, 1)
+    lit = lit * _white_balance(*levels[:, 2:].chunk(2, 1), time)
     lit = lit * (1.08 * exposure * (before / DAY_LEVEL) ** 0.7) / after.clamp_min(1e-4)
-    excess = luminance(lit) / (by_time(time, _MOST_GAIN) * grey + 0.02)
+    excess = luminance(lit) / (weighted(time, _MOST_GAIN) * grey + 0.02)
     # Exposing for dark walls must not leave white ones brighter than the sky that lights them.
     untextured = luminance(lit) * sunlit.exp() * (DAY_LEVEL + 0.08) / (grey + 0.08)
     glare = skylit * untextured / (_MOST_SKYLIT * exposure)
     lit = lit.lerp(luminance(lit), 0.42 * smoothstep(glare, 0.35, 1.2))  # Nor as if painted blue.
-    burn = (1 - by_time(time, _KEY_IS_SUN)) * untextured / _MOST_LAMPLIT
+    burn = untextured / weighted(time, _MOST_KEYLIT)
     limits = excess.square().square() + glare.square().square() + burn.square().square()
     lit = _shoulder(lit * (1 + limits).rsqrt().sqrt())
     return lit, (lit - 0.45).clamp_min(0) * (1 - sky)
+
+
+def _white_balance(paint: Tensor, lit: Tensor, time: Tensor) -> Tensor:
+    """Warm lamps on warm stone look like fire. It takes out some of their cast, and no paint's."""
+    own, warmth = (((pair[:, :1] + 1e-3) / (pair[:, 1:] + 1e-3)).log() for pair in (paint, lit))
+    cast = (0.6 * (warmth - 0.3)).minimum(warmth - own).clamp_min(0)
+    return ((1 - weighted(time, _KEY_IS_SUN)) * cast * rgb(_COOLER, time)).exp()
 
 
 @fused
@@ -158,12 +175,9 @@ def _with_bloom_and_sky(lit: Tensor, bloom: Tensor, sky: Tensor, mirror: Tensor)
     return (lit + (1 - lit) * 0.7 * bloom).lerp(sky * brightness, share)
 
 
-def by_time(time: Tensor, values: tuple[float, ...]) -> Tensor:
-    return _weighted(time, constant(values, time.device))
-
-
-def _weighted(shares: Tensor, values: Tensor) -> Tensor:
-    return (shares * values[..., None, None]).sum(1, keepdim=True)
+def weighted(shares: Tensor, values: tuple[float, ...]) -> Tensor:
+    """A value for each time of day or each class, mixed by their `shares`."""
+    return (shares * constant(values, shares.device)[..., None, None]).sum(1, keepdim=True)
 
 
 def _shoulder(image: Tensor) -> Tensor:
