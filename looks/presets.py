@@ -48,8 +48,8 @@ def _designed(
 # fmt: off
 _LOOKS = {
     "golden": _designed(
-        "golden", 0.32, (0.02, -0.06), (0.97, 0.06),
-        "6f7f9c a99a9c e3ad84 fdb960 ffcd6a", "56688c 84829a bf958a e69d72 f2a35e",
+        "golden", 0.32, (0.08, -0.06), (1.02, 0.07),
+        "737f96 af9a94 ebad7d ffb95b ffcd65", "596886 898292 c69583 ee9d6c f8a359",
         (0.14, 0.08, 0.0)),
     "golden-amber": _designed(
         "golden", 0.33, (0.45, 0.0), (1.0, 0.1),

@@ -4,13 +4,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.filters import dilate
+from ..imaging.filters import blur, dilate
 from ..imaging.pixels import to_image
 from ..imaging.poisson import gradients, solve_screened
 from ..imaging.resize import Size, resize, size_of
 from ..runtime import interruption
 from .picture import Layer, Picture
 
+_HEADROOM = 0.5
 BASE_SIDE = 256  # The short side of the paper's translations, where its pyramid starts.
 
 
@@ -53,4 +54,7 @@ def _coarse_to_fine(style: Tensor, geometry: Tensor, masks: list[Tensor], weight
         shrinks = size[0] <= result.shape[2]
         colour = resize(result, size) if shrinks else F.interpolate(result, size, mode="bicubic")
         result = solve_screened(colour, down, across, weight)
+        if sky is masks[0]:
+            # The day's contrast does not fit under dusk's shadows, which would be cut off at black.
+            result += _HEADROOM * blur(dilate((-result).clamp_min(0), 2), 4)
     return result.clamp_(0, 1)

@@ -19,8 +19,8 @@ _FANS = (0.0, 12.0, 18.0)
 
 def floodlit(
     fields: Tensor, scene: Scene, farness: Tensor, time: Tensor, lamps: float
-) -> tuple[Tensor, Tensor]:
-    """The fields with no part of the subject left dark, and a gain in exposure for it."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The fields with the subject lit, a gain in exposure, and how far it is a house at dusk."""
     size, building = size_of(fields), scene.share(SceneClass.BUILDING)
     built, time = resize(building * (1 - scene.sky), size), time[..., None, None]
     windows, glow = resize(scene.windows, size), fields[:, GLOW : GLOW + 1]
@@ -36,7 +36,7 @@ def floodlit(
     fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
     usual = weighted_mean(glow, built)
     glow += _by_height(glow - usual, fans, near[0], height, is_blind, lamplit, time) - dimming
-    return fields, boost
+    return fields, boost, lamplit * (1 - is_blind)
 
 
 @fused

@@ -36,13 +36,13 @@ _BY_CLASS = (
 # By time.
 _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
-_SEPARATION = (0.18, 0.3, 0.24)
+_SEPARATION = (0.2, 0.3, 0.24)
 _WARMER = (1.0, 0.1, -1.0)  # In log colour.
 _COOLER = (-0.35, 0.13, 0.65)
 _MOST_SKYLIT = 1.9  # Times the exposure.
 # A sunlit wall must stay gold, and one in a pool of lamplight must not outshine the windows.
 _MOST_KEYLIT = (1.0, 0.8, 0.8)
-_CONTRAST = (0.38, 0.35, 0.48)  # Dusk has deeper shadows and hotter highlights than day.
+_CONTRAST = (0.4, 0.35, 0.48)  # Dusk has deeper shadows and hotter highlights than day.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 
 

@@ -23,6 +23,7 @@ from ..water import water_in
 from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
 from .lit_rooms import with_lit_rooms
+from .pool import with_pool_light
 from .shore import with_shore_light
 from .stains import past_windows, without_stains
 from .surfaces import Surfaces, surfaces_of
@@ -73,7 +74,7 @@ def _relit(
         fields = past_windows(light_fields(network, surfaces, conditions, noise), scene)
         farness = resize(probe.farness(scene.features), size_of(fields))
         fields = without_stains(fields, surfaces, farness)
-        fields, boost = floodlit(fields, scene, farness, conditions[:, :3], lamps)
+        fields, boost, garden = floodlit(fields, scene, farness, conditions[:, :3], lamps)
         relit = relight(surfaces, fields, conditions, exposure * boost, sky, lamps)
-        relit = with_lit_rooms(relit, scene)
+        relit = with_pool_light(with_lit_rooms(relit, scene), scene, garden)
     return with_shore_light(relit, scene, water, 1 - conditions[0, 0])
