@@ -11,7 +11,6 @@ from ..imaging.resize import Size, resize, size_of
 from ..runtime import interruption
 from .picture import Layer, Picture
 
-_HEADROOM = 0.5
 BASE_SIDE = 256  # The short side of the paper's translations, where its pyramid starts.
 
 
@@ -56,5 +55,5 @@ def _coarse_to_fine(style: Tensor, geometry: Tensor, masks: list[Tensor], weight
         result = solve_screened(colour, down, across, weight)
         if sky is masks[0]:
             # The day's contrast does not fit under dusk's shadows, which would be cut off at black.
-            result += _HEADROOM * blur(dilate((-result).clamp_min(0), 2), 4)
+            result += 0.5 * blur(dilate((-result).clamp_min(0), 2), 4)
     return result.clamp_(0, 1)

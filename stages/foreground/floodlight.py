@@ -35,7 +35,9 @@ def floodlit(
     glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(windows, below), *kind)
     fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
     usual = weighted_mean(glow, built)
-    glow += _by_height(glow - usual, fans, near[0], height, is_blind, lamplit, time) - dimming
+    skyline = blurring(resize(scene.sky, size), 7)
+    lit = fans, near[0], height, skyline, is_blind, lamplit, time
+    glow += _by_height(glow - usual, *lit) - dimming
     return fields, boost, lamplit * (1 - is_blind)
 
 
@@ -84,6 +86,7 @@ def _by_height(
     fans: Tensor,
     built: Tensor,
     height: Tensor,
+    skyline: Tensor,
     is_blind: Tensor,
     lamplit: Tensor,
     time: Tensor,
@@ -92,8 +95,10 @@ def _by_height(
     sunlight = 2.4 * time[:, :1] * (height - 0.6) * built
     # The fans add most where the wall is darkest, and the rest of it gives way to them.
     added = (1 + weighted(time, _FANS) * fans * (-1.4 * excess).exp()).log() / 2.8
-    wall = smoothstep(built, 0.3, 0.8) * (added + 0.05 - (0.55 - 0.35 * is_blind) * height)
-    return sunlight + lamplit * wall
+    added = added + 0.05 - (0.55 - 0.35 * is_blind) * height
+    # A monument's towers have floodlights of their own.
+    added = added + 0.5 * time[:, 1:2] * is_blind * smoothstep(skyline, 0.25, 0.6)
+    return sunlight + lamplit * smoothstep(built, 0.3, 0.8) * added
 
 
 def _over_windows(windows: Tensor, built_below: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ _WARMER = (1.0, 0.1, -1.0)  # In log colour.
 _COOLER = (-0.35, 0.13, 0.65)
 _MOST_SKYLIT = 1.9  # Times the exposure.
 # A sunlit wall must stay gold, and one in a pool of lamplight must not outshine the windows.
-_MOST_KEYLIT = (1.0, 0.8, 0.8)
+_MOST_KEYLIT = (1.0, 0.74, 0.8)
 _CONTRAST = (0.4, 0.35, 0.48)  # Dusk has deeper shadows and hotter highlights than day.
 _SATURATION = (1.15, 1.12, 1.0)  # The eye sees less colour as light fails.
 

@@ -1,5 +1,7 @@
 """The photo's own street lamps and porch lanterns, found and switched on."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,7 +18,8 @@ from ..segment import Scene
 from .bulbs import bulb, exposed
 
 _MOST = 24
-_REACH = 11  # Of a lantern's light, in radii of its glass.
+_LEAST_THROW = 0.013  # Of the frame. A small lantern has as strong a bulb as a large one.
+_REACH = 11  # Of a lantern's light, in throws.
 
 
 def find_lanterns(scene: Scene, finder: LanternFinder) -> Tensor:
@@ -55,7 +58,8 @@ def light_lanterns(
         result = base(rows, photo)
         for across, down, share, level, power in lit:
             x, y, radius = across * width - 0.5, down * height - 0.5, share * width
-            reach = _REACH * radius
+            throw = math.hypot(radius, _LEAST_THROW * math.sqrt(height * width))
+            reach = _REACH * throw
             top, bottom = max(rows.start, int(y - reach)), min(rows.stop, int(y + reach) + 1)
             left, right = max(0, int(x - reach)), min(width, int(x + reach) + 1)
             if top < bottom:
@@ -63,7 +67,8 @@ def light_lanterns(
                 sideways = torch.arange(left, right, device=device) - x
                 below = torch.arange(top, bottom, device=device)[:, None] - y
                 given = result[box], photo[box], to_image(matte[top:bottom, left:right], device)
-                _lit(*given, sideways, below, radius, level, power, colour, out=result[box])
+                lamp = radius, throw, level, power
+                _lit(*given, sideways, below, *lamp, colour, out=result[box])
         return result
 
     return layer if lit else base
@@ -77,24 +82,23 @@ def _lit(
     sideways: Tensor,
     below: Tensor,
     radius: float,
+    throw: float,
     level: float,
     power: float,
     colour: Tensor,
 ) -> Tensor:
-    light = _light_around(sideways / radius, below / radius, photo, 1 - sky, level)
-    return torch.addcmul(result, 1 - result, exposed(light * (colour * power)))
-
-
-def _light_around(
-    sideways: Tensor, below: Tensor, photo: Tensor, solid: Tensor, level: float
-) -> Tensor:
-    squared = sideways.square() + 0.8 * below.square()
+    squared = (sideways.square() + 0.8 * below.square()) / (radius * radius)
     # Its bars and cap are darker than its glass by day, and stay dark.
     clear = smoothstep((luminance(photo) + 0.03) / (level + 0.03), 0.45, 0.9)
     inside = smoothstep(squared, 1.3, 0.3)
     glass = (0.75 * inside + 2.6 * (-5 * squared).exp()) * (0.15 + 0.85 * clear)
-    fade = (1 - (sideways.square() + below.square()) / _REACH**2).clamp_min_(0).square_()
+    away = (sideways.square() + below.square()) / (throw * throw)
+    fade = (1 - away / _REACH**2).clamp_min_(0).square_()
     halo = 0.16 / (1 + 0.9 * squared)
     # The cap throws most of the light down.
-    pool = (0.26 + 0.14 * below.tanh()) / (1 + 0.1 * squared) * smoothstep(squared, 0.5, 4)
-    return glass + fade * torch.addcmul(halo, photo, pool * solid)
+    pool = (0.34 + 0.2 * (below / throw).tanh()) / (1 + 0.12 * away) * smoothstep(squared, 0.5, 4)
+    pool = pool * fade * (1 - sky)
+    light = (glass + fade * halo + 2.2 * photo * pool) * (colour * power)
+    # On top of a blue sky's light, the pool would be pink.
+    result = result / (1 + 0.9 * power * pool * colour[:1])
+    return torch.addcmul(result, 1 - result, exposed(light))
