@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...imaging.colour import luminance
+from ...imaging.colour import luminance, rgb
 from ...imaging.enlarge import sample_at
 from ...imaging.filters import blur, dilate, erode, smoothstep
 from ...imaging.pixels import moved, to_image
@@ -98,7 +98,7 @@ def _lit(
     # The cap throws most of the light down.
     pool = (0.34 + 0.2 * (below / throw).tanh()) / (1 + 0.12 * away) * smoothstep(squared, 0.5, 4)
     pool = pool * fade * (1 - sky)
-    light = (glass + fade * halo + 2.2 * photo * pool) * (colour * power)
-    # On top of a blue sky's light, the pool would be pink.
+    # On top of a blue sky's light, an amber pool would be pink.
+    light = (glass + fade * halo + photo * pool * rgb((1.9, 2.7, 1.6), photo)) * (colour * power)
     result = result / (1 + 0.9 * power * pool * colour[:1])
     return torch.addcmul(result, 1 - result, exposed(light))
