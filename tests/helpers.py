@@ -9,6 +9,9 @@ from functools import partial
 import gloaming
 import numpy as np
 import torch
+from gloaming.networks.backbone import SCENE_CHANNELS
+from gloaming.networks.segmenter import SceneClass
+from gloaming.stages.segment import Scene
 from PIL import Image, ImageDraw
 
 
@@ -56,6 +59,14 @@ def house(width=640, wall=(150, 70, 55), sky=(150, 190, 240)):
     picture, *masks = map(np.array, layers)
     texture = np.random.default_rng(0).normal(0, 2, (*picture.shape[:2], 1))
     return (picture + texture).clip(0, 255).astype(np.uint8), *masks
+
+
+def plain_scene(image, windows, sky, kind=SceneClass.BUILDING):
+    """One kind of thing, as a segmenter would report it."""
+    grid = [side // 16 for side in image.shape[2:]]
+    classes = torch.zeros(1, len(SceneClass), *(4 * side for side in grid))
+    classes[:, kind] = 1
+    return Scene(image, torch.zeros(1, SCENE_CHANNELS, *grid), sky, windows, classes)
 
 
 def free_port():

@@ -11,24 +11,18 @@ from gloaming.imaging.filters import blur
 from gloaming.imaging.pixels import to_image
 from gloaming.imaging.resize import resize
 from gloaming.looks.presets import preset
-from gloaming.networks.backbone import SCENE_CHANNELS
-from gloaming.networks.foreground import FIELDS, GLOW
 from gloaming.networks.segmenter import SceneClass
 from gloaming.pipeline import Settings, Shot, blend
 from gloaming.precision import plain
-from gloaming.stages.foreground.floodlight import floodlit
-from gloaming.stages.foreground.lighting import conditions_of, relight
 from gloaming.stages.foreground.lit_rooms import with_lit_rooms
 from gloaming.stages.foreground.surfaces import surfaces_of
-from gloaming.stages.foreground.translate import without_stains
 from gloaming.stages.matte import without_cloud_rims, without_pockets
 from gloaming.stages.picture import Picture
-from gloaming.stages.segment import Scene
 from gloaming.stages.windows.glass import doubt_of, find_glass, with_bars, without_strays
 from gloaming.stages.windows.interiors import interiors, noise_shapes
 from gloaming.stages.windows.towers import with_far_windows, with_lattices, without_blots
 from gloaming.timeline import at_hour
-from helpers import difference, grey, house, psnr, resized
+from helpers import difference, grey, house, plain_scene, psnr, resized
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -352,40 +346,12 @@ def test_a_white_wall_does_not_look_painted_blue_at_blue_hour():
     assert 1.2 * red < blue < 2.5 * red
 
 
-def plain_scene(image, windows, sky, kind=SceneClass.BUILDING):
-    """One kind of thing, as a segmenter would report it."""
-    grid = [side // 16 for side in image.shape[2:]]
-    classes = torch.zeros(1, len(SceneClass), *(4 * side for side in grid))
-    classes[:, kind] = 1
-    return Scene(image, torch.zeros(1, SCENE_CHANNELS, *grid), sky, windows, classes)
-
-
 def test_a_wall_of_the_skys_blue_mirrors_it_only_if_it_may_be_glass():
     image, sky = torch.empty(1, 3, 128, 128), torch.zeros(1, 1, 128, 128)
     image[:], sky[..., :60, :] = torch.tensor([0.6, 0.8, 0.95])[:, None, None], 1
     scenes = (plain_scene(image, torch.full_like(sky, belief), sky) for belief in (1e-4, 0.02))
     painted, glazed = (surfaces_of(scene).mirror[0, 0, 64:72].mean() for scene in scenes)
     assert painted < 0.01 < 0.5 < glazed
-
-
-@pytest.mark.parametrize(("time", "change"), [(0, 0), (1, -0.42), (2, 0)])
-def test_at_blue_hour_lamps_do_not_reach_a_roof(time, change):
-    sky, windows = torch.zeros(2, 1, 1, 256, 256)
-    sky[..., :40, :], windows[..., 140:220, 20:236] = 1, 1
-    scene = plain_scene(torch.full((1, 3, 256, 256), 0.5), windows, sky)
-    fields, near = torch.zeros(1, FIELDS, 64, 64), torch.zeros(1, 1, 64, 64)
-    glow = floodlit(fields, scene, near, torch.eye(3)[time, None], lamps=0)[0][0, GLOW]
-    assert [glow[12:20].mean(), glow[36:].mean()] == pytest.approx([change, 0], abs=0.01)
-
-
-def test_white_in_a_pool_of_lamplight_does_not_burn_out():
-    image, nothing = torch.full((1, 3, 128, 128), 0.4), torch.zeros(1, 1, 128, 128)
-    image[..., 56:72, 56:72] = 0.95
-    fields, look = torch.zeros(1, FIELDS, 32, 32), preset("blue")
-    fields[:, GLOW, 12:20, 12:20] = 1.5
-    surfaces = surfaces_of(plain_scene(image, nothing, nothing))
-    lit = relight(surfaces, fields, conditions_of(look), torch.as_tensor(look.exposure), image)
-    assert 0.7 < luminance(lit)[..., 60:68, 60:68].mean() < 0.9
 
 
 def test_a_pane_that_peters_out_dims_and_a_sure_one_glows_to_its_edge(shot):
@@ -412,25 +378,6 @@ def test_a_room_that_was_lit_for_the_shoot_stays_lit(glass, kept):
     image[..., 20:44, 20:44], windows[..., 20:44, 20:44] = torch.tensor(glass)[:, None, None], 1
     result = with_lit_rooms(0 * image, plain_scene(image, windows, 0 * windows))
     assert torch.allclose(result, kept * image * windows, atol=0.01)
-
-
-def test_a_ripple_in_the_light_is_evened_on_a_near_facade_alone():
-    nothing, fields = torch.zeros(1, 1, 256, 256), torch.zeros(1, FIELDS, 64, 64)
-    windows, wall = nothing.clone(), torch.full((1, 3, 256, 256), 0.5)
-    windows[..., 60:90] = windows[..., 166:196] = fields[..., 28:36, 28:36] = 1
-    facade, town, monument = (
-        without_stains(fields, surfaces_of(plain_scene(wall, glass, nothing)), torch.tensor(far))
-        for glass, far in ((windows, 0.0), (windows, 1.0), (nothing, 0.0))
-    )
-    assert facade.max() < 0.4 * town.max()
-    assert town.equal(monument)
-
-
-def test_a_wavering_class_leaves_no_blotch_on_a_plain_surface():
-    nothing = torch.zeros(1, 1, 256, 256)
-    scene = plain_scene(torch.full((1, 3, 256, 256), 0.8), nothing, nothing, SceneClass.MOUNTAIN)
-    scene.classes[..., 28:36, 28:36] = torch.eye(len(SceneClass))[SceneClass.GROUND, :, None, None]
-    assert surfaces_of(scene).classes[:, SceneClass.GROUND].max() < 0.1
 
 
 def test_a_pocket_of_sky_is_filled_and_a_pale_wall_behind_an_edge_is_not():

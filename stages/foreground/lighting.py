@@ -149,7 +149,7 @@ def _exposed(
 ) -> tuple[Tensor, Tensor]:
     """The picture, and the part of it that blooms."""
     grey, (before, after) = luminance(albedo), levels[:, :2].chunk(2, 1)
-    lit = lit * _white_balance(*levels[:, 2:].chunk(2, 1), time)
+    lit = lit * _white_balance(levels[:, 2:4], levels[:, 4:], time)
     lit = lit * (1.08 * exposure * (before / DAY_LEVEL) ** 0.7) / after.clamp_min(1e-4)
     excess = luminance(lit) / (weighted(time, _MOST_GAIN) * grey + 0.02)
     # Exposing for dark walls must not leave white ones brighter than the sky that lights them.

@@ -25,12 +25,8 @@ def without_stains(fields: Tensor, surfaces: Surfaces, farness: Tensor) -> Tenso
     # Masonry does not stop it: only a turn from sun to shade, or another kind of thing.
     guide = torch.cat([blur(sunlit, 1), 0.7 * classes], 1)
     wide = spread_within_edges(torch.cat([fields * wall, wall], 1), guide, reach=32, edge=0.3)
-    share = (
-        weighted(classes, _PLAINNESS)
-        * smoothstep(windows, 0.7, 0.3)
-        * smoothstep(farness, 0.6, 0.2)
-    )
-    return fields.lerp(wide[:, :-1] / wide[:, -1:], share)
+    share = smoothstep(windows, 0.7, 0.3) * smoothstep(farness, 0.6, 0.2)
+    return fields.lerp(wide[:, :-1] / wide[:, -1:], share * weighted(classes, _PLAINNESS))
 
 
 def _off_red_tiles(fields: Tensor, albedo: Tensor, classes: Tensor, farness: Tensor) -> None:
