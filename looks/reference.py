@@ -15,9 +15,9 @@ from .look import MOST_SKY_PIXELS, TONE_BANDS, Look, light_colour
 from .presets import preset
 
 # By time: the least and the most exposure, and the coolest and the warmest light from the sky.
-_EXPOSURE = {"golden": (0.20, 0.30), "blue": (0.17, 0.25), "night": (0.125, 0.19)}
-_BRIGHTEST_SKY = {"golden": 1.0, "blue": 0.42, "night": 0.1}
-_AMBIENT_WARMTH = {"golden": (0.12, 0.55), "blue": (-0.95, -0.72), "night": (-0.55, 0.45)}
+_EXPOSURE = {"golden": (0.22, 0.32), "blue": (0.17, 0.25), "night": (0.125, 0.19)}
+_BRIGHTEST_SKY = {"golden": 1.0, "blue": 0.42, "night": 0.08}
+_AMBIENT_WARMTH = {"golden": (0.12, 0.55), "blue": (-0.92, -0.66), "night": (-0.55, 0.45)}
 _LEAST_KEY_WARMTH = {"golden": 0.75, "blue": 0.7, "night": 0.6}
 _DARKEST_BAND = 0.3  # Of the exposure: shadows keep their detail under a silhouette.
 

@@ -33,8 +33,9 @@ def floodlit(
     below = built.flip(2).cumsum(2).flip(2)
     height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
     glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(windows, below), *kind)
-    # A frame as bright as its panes would put the window out.
-    fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind) * (1 - 0.8 * blur(windows, 1.5))
+    fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
+    # Not on the garden behind a corner, nor on a frame, which would be as bright as its panes.
+    fans = fans * smoothstep(near[1], 0.65, 0.95) * (1 - 0.8 * blur(windows, 1.5))
     usual = weighted_mean(glow, built)
     skyline = blurring(resize(scene.sky, size), 7)
     lit = fans, near[0], height, skyline, is_blind, lamplit, time

@@ -38,7 +38,7 @@ _KEY_IS_SUN = (1.0, 0.0, 0.0)
 _MOST_GAIN = (1.0, 2.2, 2.2)  # Over the day photo: a low sun is no brighter than a high one.
 _SEPARATION = (0.2, 0.3, 0.24)
 _WARMER = (1.0, 0.1, -1.0)  # In log colour.
-_COOLER = (-0.35, 0.13, 0.65)
+_COOLER = (-0.35, 0.08, 0.65)
 _MOST_SKYLIT = 1.9  # Times the exposure.
 # A sunlit wall must stay gold, and one in a pool of lamplight must not outshine the windows.
 _MOST_KEYLIT = (1.0, 0.74, 0.8)

@@ -99,6 +99,6 @@ def _lit(
     pool = (0.34 + 0.2 * (below / throw).tanh()) / (1 + 0.12 * away) * smoothstep(squared, 0.5, 4)
     pool = pool * fade * (1 - sky)
     # On top of a blue sky's light, an amber pool would be pink.
-    light = (glass + fade * halo + photo * pool * rgb((1.9, 2.7, 1.6), photo)) * (colour * power)
+    light = (glass + fade * halo + photo * pool * rgb((2.15, 2.3, 1.6), photo)) * (colour * power)
     result = result / (1 + 0.9 * power * pool * colour[:1])
     return torch.addcmul(result, 1 - result, exposed(light))
