@@ -30,8 +30,11 @@ def uplights(wall: Tensor, windows: Tensor, is_blind: Tensor) -> Tensor:
     fitness = blur(stands * (1 - 2 * glazed), 2) + even * (0.02 + 0.2 * is_blank)
     best, at = (fitness * (fitness == dilate(fitness, 3))).flatten().topk(min(_MOST, len(columns)))
     lines = _lamps(foot, dilating(foot, 16), height, is_blank, is_blind, len(rows))
-    lamps = lines[0, :, 0, at, None, None]
-    fans = _fan(columns - at[:, None, None], rows[:, None], best[:, None, None], *lamps)
+    # Close lamps share one's power, so it matters little if a peak splits at another size.
+    share = smoothstep(best, 0.3, 0.8)
+    share = share / (share * (-(((at[:, None] - at) / 8) ** 2)).exp()).sum(1).clamp_min(1)
+    lamps = share[:, None, None], *lines[0, :, 0, at, None, None]
+    fans = _fan(columns - at[:, None, None], rows[:, None], *lamps)
     return fans.sum(0)[None, None]
 
 
@@ -53,9 +56,9 @@ def _lamps(
 
 @planewise
 def _fan(
-    aside: Tensor, row: Tensor, fitness: Tensor, foot: Tensor, height: Tensor, power: Tensor
+    aside: Tensor, row: Tensor, share: Tensor, foot: Tensor, height: Tensor, power: Tensor
 ) -> Tensor:
     up = (foot - row) / height
     across = (-0.5 * (aside / (0.6 + height * (0.02 + 0.2 * up.abs()))).square()).exp()
     along = 2 * smoothstep(up, -0.08, 0.02) / (1 + up.abs() / 0.35).square()
-    return power * smoothstep(fitness, 0.3, 0.8) * across * along
+    return power * share * across * along
