@@ -70,7 +70,7 @@ def test_a_lamp_lights_a_wall_and_hardly_the_sky():
     wall, sky = (grey(lit(400, 400, [[0.5, 0.5, 0.03, 0.5, 1]], sky)) for sky in (0, 255))
     assert wall[250, 200] > 3 * sky[250, 200] > 0
     assert wall[250, 200] > 1.5 * wall[150, 200]
-    assert wall[:40].max() == 0
+    assert wall[:55].max() == 0
 
 
 def test_a_small_porch_lantern_throws_a_pool_on_its_wall():

@@ -29,16 +29,17 @@ def floodlit(
         means, built.mean(), scene.sky.mean(), time, min(lamps, 1)
     )
     around = blurring(torch.cat([glow * built, built], 1), 6)
-    near = dilate(built, 1), resize(building, size)
+    widened, building = dilate(built, 1), resize(building, size)
     below = built.flip(2).cumsum(2).flip(2)
     height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
-    glow += _added_glow(means[:, 2:], around, *near, height, _over_windows(windows, below), *kind)
+    roof = _over_windows(windows, below)
+    glow += _added_glow(means[:, 2:], around, widened, building, height, roof, *kind)
     fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
     # Not on the garden behind a corner, nor on a frame, which would be as bright as its panes.
-    fans = fans * smoothstep(near[1], 0.65, 0.95) * (1 - 0.8 * blur(windows, 1.5))
+    fans = fans * smoothstep(building, 0.65, 0.95) * (1 - 0.8 * blur(windows, 1.5))
     usual = weighted_mean(glow, built)
     skyline = blurring(resize(scene.sky, size), 7)
-    lit = fans, near[0], height, skyline, is_blind, lamplit, time
+    lit = fans, widened, height, skyline, is_blind, lamplit, time
     glow += _by_height(glow - usual, *lit) - dimming
     return fields, boost, lamplit * (1 - is_blind)
 

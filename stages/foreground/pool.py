@@ -13,6 +13,8 @@ from ..water import to_its_edge
 
 def with_pool_light(relit: Tensor, scene: Scene, amount: Tensor) -> Tensor:
     """`amount` is 0 but for a house at dusk: before a town or a monument, turquoise is the sea."""
+    if not might(amount > 0):
+        return relit
     share = scene.share(SceneClass.WATER) * (1 - scene.sky)
     colour = weighted_mean(scene.image, share > 0.7)
     beside_sky = (share * (blur(scene.sky, 4) > 0.1)).mean()
