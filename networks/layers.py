@@ -10,6 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from .bands import in_bands
+
 
 class _Undrawn(TorchFunctionMode):
     def __torch_function__(
@@ -48,6 +50,13 @@ def upsample_to(coarse: Tensor, fine: Tensor) -> Tensor:
     return F.interpolate(coarse, fine.shape[2:], mode="bilinear")
 
 
+def padded_to(image: Tensor, stride: int) -> Tensor:
+    height, width = image.shape[2:]
+    if height % stride or width % stride:
+        return F.pad(image, (0, -width % stride, 0, -height % stride), mode="replicate")
+    return image
+
+
 def channels_last(image: Tensor) -> Tensor:
     return image.contiguous(memory_format=torch.channels_last)
 
@@ -61,6 +70,9 @@ class Rise(nn.Module):
         self.mix = nn.Sequential(conv_block(width, width), conv_block(width, width))
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        return in_bands(self._mixed, skip, coarse)
+
+    def _mixed(self, skip: Tensor, coarse: Tensor) -> Tensor:
         mixed: Tensor = self.mix(upsample_to(self.narrow(coarse), skip).add_(skip))
         return mixed
 

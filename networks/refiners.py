@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.colour import luminance
 from ..imaging.filters import erode, smoothstep
 from ..runtime.gpu.fusion import fused
-from .layers import Rise, channels_last, conv_block, upsample_to
+from .bands import in_bands
+from .layers import Rise, channels_last, conv_block, padded_to, upsample_to
 
 
 def sure_sky(rough: Tensor, margin: int) -> Tensor:
@@ -31,20 +31,21 @@ class Refiner(nn.Module):
         self.head = nn.Sequential(conv_block(8, 8), nn.Conv2d(8, 1, 1))
 
     def logits(self, inputs: Tensor) -> Tensor:
-        (height, width), stride = inputs.shape[2:], 1 << len(self.down)
-        if height % stride or width % stride:
-            inputs = F.pad(inputs, (0, -width % stride, 0, -height % stride), mode="replicate")
-        skips = [self.stem(channels_last(inputs))]
-        del inputs  # A render's memory peaks here, so nothing large outlives its use.
-        for down in self.down:
+        height, width = inputs.shape[2:]
+        inputs = padded_to(inputs, 1 << len(self.down))
+        skips = [in_bands(lambda band: self.down[0](self.stem(channels_last(band))), inputs)]
+        for down in self.down[1:]:
             skips.append(down(skips[-1]))
         features = skips.pop()
         features = features + self.context(features)
         for up in self.up:
             features = up(features, skips.pop())
-        features = upsample_to(self.narrow(features), skips[0]).add_(skips.pop())
-        logits: Tensor = self.head(features)
-        return 2 * logits[:, :, :height, :width]
+        return 2 * in_bands(self._finest, inputs, features)[:, :, :height, :width]
+
+    def _finest(self, inputs: Tensor, features: Tensor) -> Tensor:
+        skip = self.stem(channels_last(inputs))  # Again: to keep it would set a render's peak.
+        logits: Tensor = self.head(upsample_to(self.narrow(features), skip).add_(skip))
+        return logits
 
 
 class MatteRefiner(Refiner):
