@@ -44,8 +44,12 @@ def _by_colour(share: Tensor, near: Tensor, image: Tensor, colour: Tensor) -> Te
     alike = smoothstep(likeness - 2 * paler, 0.15, 0.55) * smoothstep(near, 0.005, 0.06)
     # Reflections have other colours, so only what is doubtful can be lost.
     found = alike.maximum(smoothstep(share, 0.6, 1) * smoothstep(near, 0.4, 0.6))
-    is_turquoise = smoothstep(colour[:, 1:2] - colour[:, :1], 0.2, 0.28)
-    return share.lerp(found, is_turquoise)
+    return share.lerp(found, smoothstep(turquoise(colour), 0.2, 0.28))
+
+
+def turquoise(image: Tensor) -> Tensor:
+    red, green, blue = image.chunk(3, 1)
+    return green.minimum(blue + 0.1) - red
 
 
 def water_of(share: Tensor, light: Tensor) -> Water:

@@ -14,7 +14,7 @@ from .uplights import uplights
 
 # By time.
 _FLOOD = (0.0, 0.3, 1.0)
-_FANS = (0.0, 12.0, 18.0)
+_FANS = (0.0, 11.0, 13.0)
 
 
 def floodlit(
@@ -33,7 +33,7 @@ def floodlit(
     below = built.flip(2).cumsum(2).flip(2)
     height = blur(ratio(below, below.amax((2, 3), keepdim=True), 1), 2)
     roof = _over_windows(windows, below)
-    glow += _added_glow(means[:, 2:], around, widened, building, height, roof, *kind)
+    glow += _added_glow(means[:, 2:], around, widened, building, roof, *kind)
     fans = uplights(smoothstep(built, 0.3, 0.8), windows, is_blind)
     # Not on the garden behind a corner, nor on a frame, which would be as bright as its panes.
     fans = fans * smoothstep(building, 0.65, 0.95) * (1 - 0.8 * blur(windows, 1.5))
@@ -69,7 +69,6 @@ def _added_glow(
     around: Tensor,
     built: Tensor,
     building: Tensor,
-    height: Tensor,
     roof: Tensor,
     subject: Tensor,
     monument: Tensor,
@@ -78,9 +77,7 @@ def _added_glow(
 ) -> Tensor:
     lacking = (usual - around[:, :1] / (around[:, 1:] + 1e-3)).clamp_min(0)
     flood = (0.5 * subject + 0.5 * monument) * lacking + (0.8 - 0.47 * prominence) * monument
-    # Lamps at a house's foot light its lower walls, and leave its roof to the sky.
-    uplight = (subject - monument) * (0.5 - 0.7 * height)
-    return smoothstep(built * building, 0.1, 0.7) * (flood + uplight) - 0.42 * house * roof * built
+    return smoothstep(built * building, 0.1, 0.7) * flood - 0.42 * house * roof * built
 
 
 @fused
@@ -98,7 +95,9 @@ def _by_height(
     sunlight = 2.4 * time[:, :1] * (height - 0.6) * built
     # The fans add most where the wall is darkest, and the rest of it gives way to them.
     added = (1 + weighted(time, _FANS) * fans * (-1.4 * excess).exp()).log() / 2.8
-    added = added + 0.05 - (0.55 - 0.35 * is_blind) * height
+    # A house's lamps light its lower walls, and leave its roof to the sky.
+    house = weighted(time, _FLOOD) * (1 - is_blind)
+    added = added + 0.05 + 0.45 * house - (0.55 - 0.35 * is_blind + 0.7 * house) * height
     # A monument's towers have floodlights of their own.
     added = added + 0.5 * time[:, 1:2] * is_blind * smoothstep(skyline, 0.25, 0.6)
     return sunlight + lamplit * smoothstep(built, 0.3, 0.8) * added

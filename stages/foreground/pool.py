@@ -8,7 +8,7 @@ from ...networks.segmenter import SceneClass
 from ...runtime.gpu.fusion import fused
 from ...runtime.graphs import might
 from ..segment import Scene
-from ..water import to_its_edge
+from ..water import to_its_edge, turquoise
 
 
 def with_pool_light(relit: Tensor, scene: Scene, amount: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ def with_pool_light(relit: Tensor, scene: Scene, amount: Tensor) -> Tensor:
 
 @fused
 def _is_pool(colour: Tensor, area: Tensor, beside_sky: Tensor) -> Tensor:
-    is_clear = smoothstep(_turquoise(colour), 0.17, 0.25) * smoothstep(colour[:, 1:2], 0.42, 0.52)
+    is_clear = smoothstep(turquoise(colour), 0.17, 0.25) * smoothstep(colour[:, 1:2], 0.42, 0.52)
     return is_clear * smoothstep(area, 0.4, 0.3) * smoothstep(beside_sky, 0.001, 0.0003)
 
 
@@ -35,11 +35,6 @@ def _from_below(
     relit: Tensor, image: Tensor, share: Tensor, colour: Tensor, amount: Tensor
 ) -> Tensor:
     # Only what is the water's colour glows, and not a swimmer or a float.
-    is_water = smoothstep(_turquoise(image), -0.2, 0.22) * share
+    is_water = smoothstep(turquoise(image), -0.2, 0.22) * share
     ripples = (image[:, 1:2] / colour[:, 1:2].clamp_min(0.3)).clamp(max=1.1)
     return relit.lerp(rgb((0.06, 0.5, 0.63), image) * ripples, 0.8 * amount * is_water)
-
-
-def _turquoise(image: Tensor) -> Tensor:
-    red, green, blue = image.chunk(3, 1)
-    return green.minimum(blue + 0.1) - red
