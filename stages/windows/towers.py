@@ -34,7 +34,7 @@ def with_lattices(
     whole = (whole_light + 0.05).log_()
     whole[box] = log_light.where(~dilate(lamps, 1), log_light.minimum(level + 0.1))
     near, around = blurring(whole[box], 3), (blur(whole, sigma)[box] for sigma in (8, 30))
-    cut = _without_beams(_cut(glass, lamps, log_light, near, *around))
+    cut = _only_panes(_cut(glass, lamps, log_light, near, *around))
     return glass.where(~dilate(windows.painted(walls), 2), cut)
 
 
@@ -66,11 +66,18 @@ def _cut(
     )
 
 
-def _without_beams(glass: Tensor) -> Tensor:
-    """A pale streak that runs on past many cells is the tower's steel."""
+def _only_panes(glass: Tensor) -> Tensor:
     cells = Parts(glass > 0.5)
-    _, (wide, _, tall) = cells.moments(cells.places())
-    return glass * ~dilate(cells.painted(wide + tall > (0.4 * cells.sizes).clamp_min(100)), 1)
+    _, moments = cells.moments(cells.places())
+    return glass * ~dilate(cells.painted(_is_no_pane(cells.sizes, *moments)), 1)
+
+
+@fused
+def _is_no_pane(area: Tensor, wide: Tensor, skew: Tensor, tall: Tensor) -> Tensor:
+    """A streak past many cells is the tower's steel, and a ragged patch is a reflection."""
+    parallelogram = 12 * ((wide + 1 / 12) * (tall + 1 / 12) - skew * skew).sqrt()
+    is_ragged = (area > 30) & (area < (0.86 + 0.08 * smoothstep(area, 30, 120)) * parallelogram)
+    return is_ragged | (wide + tall > (0.4 * area).clamp_min(100))
 
 
 def without_blots(glass: Tensor, belief: Tensor, box: Box) -> Tensor:
