@@ -8,6 +8,7 @@ import gloaming
 import pytest
 import torch
 from gloaming import precision
+from gloaming.networks.bands import in_bands
 from gloaming.runtime.parallel import across_cores
 from helpers import psnr, resized
 
@@ -64,3 +65,19 @@ def test_the_picture_does_not_depend_on_the_threads(china):
     shared = gloaming.transfer(photo, device="cpu")
     torch.set_num_threads(1)
     assert psnr(gloaming.transfer(photo, device="cpu"), shared) > 60
+
+
+@pytest.mark.parametrize("size", [(704, 608), (611, 693)])
+def test_bands_leave_no_seams(models, size):
+    network, inputs = models.glass, torch.rand(1, 4, *size).split(3, 1)
+    with torch.no_grad():
+        banded = network(*inputs)
+        with precision.plain():
+            assert torch.allclose(banded, network(*inputs), atol=1e-3)
+
+
+def test_a_large_layer_sees_a_band_at_a_time():
+    heights, image = [], torch.rand(1, 2, 500, 400)
+    with torch.no_grad():
+        doubled = in_bands(lambda band: heights.append(band.shape[2]) or 2 * band, image)
+    assert doubled.equal(2 * image) and max(heights) < 100

@@ -18,8 +18,9 @@ from gloaming.stages.foreground.lit_rooms import with_lit_rooms
 from gloaming.stages.foreground.surfaces import surfaces_of
 from gloaming.stages.matte import without_cloud_rims, without_pockets
 from gloaming.stages.picture import Picture
-from gloaming.stages.windows.glass import doubt_of, find_glass, with_bars, without_strays
+from gloaming.stages.windows.glass import Glass, doubt_of, find_glass, with_bars, without_strays
 from gloaming.stages.windows.interiors import interiors, noise_shapes
+from gloaming.stages.windows.leaves import without_leaves
 from gloaming.stages.windows.towers import with_far_windows, with_lattices, without_blots
 from gloaming.timeline import at_hour
 from helpers import difference, grey, house, plain_scene, psnr, resized
@@ -266,6 +267,26 @@ def test_a_beam_across_a_curtain_wall_stays_dark():
     assert glass[..., 122:128, 122:128].min() > 0.9
 
 
+def test_a_ragged_reflection_in_a_curtain_wall_stays_dark():
+    at = torch.arange(400)
+    bars = torch.where(at < 240, at % 8 < 2, at % 24 < 4)
+    light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
+    light[..., 292:306, 297:312] = 0.05  # What is left of this cell is an L.
+    whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
+    glass = with_lattices(everywhere, light.expand(-1, 3, -1, -1), light, whole, everywhere)
+    assert glass[..., 292:312, 292:312].max() == 0
+    assert glass[..., 318:334, 318:334].min() > 0.9
+
+
+def test_a_far_towers_panes_are_kept_though_they_run_together():
+    bars = torch.arange(240) % 6 < 3
+    light = torch.where(bars[:, None] | bars, 0.05, 0.4)[None, None]
+    light[..., 123:138, 123:126] = light[..., 135:138, 123:138] = 0.4
+    whole, everywhere = (..., slice(None), slice(None)), torch.ones_like(light)
+    glass = with_lattices(everywhere, light.expand(-1, 3, -1, -1), light, whole, everywhere)
+    assert glass[..., 123:138, 123:126].min() > 0.9
+
+
 def test_reflected_trees_fade_from_a_lit_pane_and_curtains_do_not():
     photo, _, windows, panes = house(1280)
     leaves = blur(torch.randn(1, 1, *panes.shape), 1)[0, 0].sign().numpy()
@@ -419,6 +440,27 @@ def test_a_plant_before_a_window_is_not_glass_and_its_reflection_is(models):
         )
         shares.append(float(found.glass.sum()) / 136**2)
     assert shares == pytest.approx([1, 0], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("pane", "kind", "lit"),
+    [
+        ((0.05, 0.2, 0.35), SceneClass.VEGETATION, 0),
+        ((0.05, 0.2, 0.35), SceneClass.BUILDING, 1),  # With no plant near, it is a reflection.
+        ((0.3, 0.32, 0.35), SceneClass.VEGETATION, 1),  # Grey glass tells nothing.
+    ],
+)
+def test_a_thin_leaf_before_blue_glass_stays_dark(pane, kind, lit):
+    image, glass = torch.empty(1, 3, 256, 256), torch.zeros(1, 1, 256, 256)
+    image[:], glass[..., 60:200, 60:200] = torch.tensor([0.7, 0.4, 0.2])[:, None, None], 1
+    image[..., 60:200, 60:200] = torch.tensor(pane)[:, None, None]
+    image[..., 100:200, 120:123] = torch.tensor([0.6, 0.65, 0.2])[:, None, None]
+    small = resize(glass, (128, 128))
+    scene = plain_scene(resize(image, (128, 128)), small, 0 * small, kind)
+    whole = (..., slice(0, None), slice(0, None))
+    drawn = without_leaves(Glass(whole, luminance(image), image, glass, *[0 * glass] * 3), scene)
+    glass[..., 100:200, 120:123] = lit
+    assert difference(drawn, glass).max() < 0.05
 
 
 def test_dark_hair_before_a_window_is_not_glass_and_a_dark_reflection_is(models):

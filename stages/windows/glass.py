@@ -26,12 +26,14 @@ class Glass(NamedTuple):
 
     box: Box
     light: Tensor
+    image: Tensor
     glass: Tensor
     doubt: Tensor  # From 0 where the refiner is sure of glass close by, to 1.
     belief: Tensor  # The segmenter's, or the user's.
     is_far: Tensor
 
 
+@torch.no_grad()
 def find_glass(
     detail: Tensor,
     scene: Scene,
@@ -74,7 +76,7 @@ def find_glass(
         doubt = torch.zeros_like(glass)
         glass = _with_painted(glass, belief * resize(solid, size)[box])
         glass = with_lattices(glass, image, whole_light, box, belief)
-    return Glass(box, whole_light, glass, doubt, belief, far > 0.5)
+    return Glass(box, whole_light, image, glass, doubt, belief, far > 0.5)
 
 
 def evened(belief: Tensor) -> Tensor:

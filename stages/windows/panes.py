@@ -20,6 +20,7 @@ from ..segment import Scene
 from ..water import Water, water_in, with_reflections
 from .glass import find_glass
 from .lanterns import find_lanterns
+from .leaves import without_leaves
 
 _MOST_PANES = 36  # A window with more is a whole facade, with a room behind each pane.
 
@@ -77,7 +78,7 @@ def _glazed(
     scene = replace(scene, windows=with_reflections(scene.windows, water))
     mask = None if mask is None else with_reflections(mask, water)
     found = find_glass(detail, scene, mask, water.clear, refiner, probe)
-    box, whole_light, glass, doubt, belief, is_far = found
+    box, whole_light, _, glass, doubt, belief, is_far = found
     size, light = size_of(whole_light), whole_light[box].contiguous()
     panes = Parts(glass > 0.5)
     room_of, crowded = _rooms(panes, Parts((glass > 0.5) | dilate(belief > 0.5, 1) & ~is_far))
@@ -95,7 +96,7 @@ def _glazed(
     numbers[box] = numbered.where(numbered > 0, dilate(numbered, 2))[0, 0]
     whole_doubt = torch.zeros_like(whole_light)
     whole_doubt[box] = doubt
-    lines[box] = _by_luminance(glass, light)
+    lines[box] = _by_luminance(without_leaves(found, scene) if mask is None else glass, light)
     levels = rooms.means(panes.inside(light))
     leafiness = _leafiness(light, glass, panes, rooms)
     originals = _originals(numbers, centres, water, keep_lone=mask is not None)

@@ -69,14 +69,16 @@ def _cut(
 def _only_panes(glass: Tensor) -> Tensor:
     cells = Parts(glass > 0.5)
     _, moments = cells.moments(cells.places())
-    return glass * ~dilate(cells.painted(_is_no_pane(cells.sizes, *moments)), 1)
+    cores = cells.totals(cells.inside(erode(glass > 0.5, 2)))
+    return glass * ~dilate(cells.painted(_is_no_pane(cells.sizes, cores, *moments)), 1)
 
 
 @fused
-def _is_no_pane(area: Tensor, wide: Tensor, skew: Tensor, tall: Tensor) -> Tensor:
+def _is_no_pane(area: Tensor, core: Tensor, wide: Tensor, skew: Tensor, tall: Tensor) -> Tensor:
     """A streak past many cells is the tower's steel, and a ragged patch is a reflection."""
     parallelogram = 12 * ((wide + 1 / 12) * (tall + 1 / 12) - skew * skew).sqrt()
-    is_ragged = (area > 30) & (area < (0.86 + 0.08 * smoothstep(area, 30, 120)) * parallelogram)
+    # With no core it is a run of far panes, which are lights whatever their shape.
+    is_ragged = (core > 12) & (area < 0.93 * parallelogram)
     return is_ragged | (wide + tall > (0.4 * area).clamp_min(100))
 
 
