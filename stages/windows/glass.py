@@ -33,7 +33,7 @@ class Glass(NamedTuple):
     is_far: Tensor
 
 
-@torch.no_grad()
+@torch.no_grad()  # So that the refiner may run in bands.
 def find_glass(
     detail: Tensor,
     scene: Scene,
