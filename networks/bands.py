@@ -18,7 +18,7 @@ def in_bands(layers: Callable[..., Tensor], *images: Tensor, reach: int = 4) -> 
     The other images and the result may be half as tall.
     """
     height, width = images[0].shape[2:]
-    if height * width < _LEAST_PIXELS or not is_cpu_inference(images[0]):
+    if height <= _ROWS or height * width < _LEAST_PIXELS or not is_cpu_inference(images[0]):
         return layers(*images)
 
     def cut(image: Tensor, start: int, stop: int, rows: int) -> Tensor:

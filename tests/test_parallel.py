@@ -67,7 +67,9 @@ def test_the_picture_does_not_depend_on_the_threads(china):
     assert psnr(gloaming.transfer(photo, device="cpu"), shared) > 60
 
 
-@pytest.mark.parametrize("size", [(704, 608), (611, 693)])
+@pytest.mark.parametrize(
+    "size", [(704, 608), (611, 693), (64, 7000), (7000, 64), (80, 6000), (16, 7000)]
+)
 def test_bands_leave_no_seams(models, size):
     network, inputs = models.glass, torch.rand(1, 4, *size).split(3, 1)
     with torch.no_grad():
