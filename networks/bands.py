@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ..runtime.gpu.launch import is_queued
 from ..runtime.parallel import across_cores
 from .convolutions import is_cpu_inference
 
@@ -18,7 +19,8 @@ def in_bands(layers: Callable[..., Tensor], *images: Tensor, reach: int = 4) -> 
     The other images and the result may be half as tall.
     """
     height, width = images[0].shape[2:]
-    if height <= _ROWS or height * width < _LEAST_PIXELS or not is_cpu_inference(images[0]):
+    is_small = height <= _ROWS or height * width < _LEAST_PIXELS
+    if is_small or is_queued(images[0]) or not is_cpu_inference(images[0]):
         return layers(*images)
 
     def cut(image: Tensor, start: int, stop: int, rows: int) -> Tensor:
