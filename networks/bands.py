@@ -10,24 +10,30 @@ from ..runtime.parallel import across_cores
 from .convolutions import is_cpu_inference
 
 _ROWS = 64
+_REACH = 4
 _LEAST_PIXELS = 100_000
 
 
-def in_bands(layers: Callable[..., Tensor], *images: Tensor, reach: int = 4) -> Tensor:
-    """`layers(*images)`, if they see no more than `reach` of the first image's rows away.
+def is_banded(image: Tensor) -> bool:
+    height, width = image.shape[2:]
+    is_large = height > _ROWS and height * width >= _LEAST_PIXELS
+    return is_large and is_cpu_inference(image) and not is_queued(image)
+
+
+def in_bands(layers: Callable[..., Tensor], *images: Tensor) -> Tensor:
+    """`layers(*images)`, if they see no more than `_REACH` of the first image's rows away.
 
     The other images and the result may be half as tall.
     """
-    height, width = images[0].shape[2:]
-    is_small = height <= _ROWS or height * width < _LEAST_PIXELS
-    if is_small or is_queued(images[0]) or not is_cpu_inference(images[0]):
+    if not is_banded(images[0]):
         return layers(*images)
+    height = images[0].shape[2]
 
     def cut(image: Tensor, start: int, stop: int, rows: int) -> Tensor:
         return image[:, :, start * image.shape[2] // rows : stop * image.shape[2] // rows]
 
     def band(top: int) -> Tensor:
-        first, last = max(0, top - reach), min(height, top + _ROWS + reach)
+        first, last = max(0, top - _REACH), min(height, top + _ROWS + _REACH)
         result = layers(*(cut(image, first, last, height) for image in images))
         return cut(result, top - first, top - first + _ROWS, last - first)
 

@@ -50,13 +50,6 @@ def upsample_to(coarse: Tensor, fine: Tensor) -> Tensor:
     return F.interpolate(coarse, fine.shape[2:], mode="bilinear")
 
 
-def padded_to(image: Tensor, stride: int) -> Tensor:
-    height, width = image.shape[2:]
-    if height % stride or width % stride:
-        return F.pad(image, (0, -width % stride, 0, -height % stride), mode="replicate")
-    return image
-
-
 def channels_last(image: Tensor) -> Tensor:
     return image.contiguous(memory_format=torch.channels_last)
 

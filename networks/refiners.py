@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.colour import luminance
 from ..imaging.filters import erode, smoothstep
 from ..runtime.gpu.fusion import fused
-from .bands import in_bands
-from .layers import Rise, channels_last, conv_block, padded_to, upsample_to
+from .bands import in_bands, is_banded
+from .layers import Rise, channels_last, conv_block, upsample_to
 
 
 def sure_sky(rough: Tensor, margin: int) -> Tensor:
@@ -31,21 +32,28 @@ class Refiner(nn.Module):
         self.head = nn.Sequential(conv_block(8, 8), nn.Conv2d(8, 1, 1))
 
     def logits(self, inputs: Tensor) -> Tensor:
-        height, width = inputs.shape[2:]
-        inputs = padded_to(inputs, 1 << len(self.down))
-        skips = [in_bands(lambda band: self.down[0](self.stem(channels_last(band))), inputs)]
+        (height, width), stride = inputs.shape[2:], 1 << len(self.down)
+        if height % stride or width % stride:
+            inputs = F.pad(inputs, (0, -width % stride, 0, -height % stride), mode="replicate")
+        # In bands the stem runs at both ends, as to keep it would set a render's peak memory.
+        kept = None if is_banded(inputs) else self.stem(channels_last(inputs))
+
+        def stem(band: Tensor) -> Tensor:
+            skip: Tensor = self.stem(channels_last(band)) if kept is None else kept
+            return skip
+
+        def finest(band: Tensor, coarse: Tensor) -> Tensor:
+            logits: Tensor = self.head(upsample_to(self.narrow(coarse), band).add_(stem(band)))
+            return logits
+
+        skips = [in_bands(lambda band: self.down[0](stem(band)), inputs)]
         for down in self.down[1:]:
             skips.append(down(skips[-1]))
         features = skips.pop()
         features = features + self.context(features)
         for up in self.up:
             features = up(features, skips.pop())
-        return 2 * in_bands(self._finest, inputs, features)[:, :, :height, :width]
-
-    def _finest(self, inputs: Tensor, features: Tensor) -> Tensor:
-        skip = self.stem(channels_last(inputs))  # Again: to keep it would set a render's peak.
-        logits: Tensor = self.head(upsample_to(self.narrow(features), skip).add_(skip))
-        return logits
+        return 2 * in_bands(finest, inputs, features)[:, :, :height, :width]
 
 
 class MatteRefiner(Refiner):
