@@ -31,7 +31,7 @@ __all__ = [
     "sky_mask",
     "transfer",
 ]
-__version__ = "0.9.0"
+__version__ = "0.10.0"
 
 WEB_DIRECTORY = "web"
 

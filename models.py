@@ -24,6 +24,7 @@ from .networks.layers import fold_batch_norms, weightless
 from .networks.refiners import GlassRefiner, MatteRefiner
 from .networks.resnet import resnet18
 from .networks.segmenter import Segmenter
+from .networks.shadows import ShadowLifter
 from .networks.vgg import VGG19, used_layers
 from .options import BRANCHES, CHEN, TIMES, VGG
 from .precision import halves
@@ -120,6 +121,10 @@ class Models:
         return self.network("lanterns", LanternFinder)
 
     @property
+    def shadows(self) -> ShadowLifter:
+        return self.network("shadows", ShadowLifter)
+
+    @property
     def foreground(self) -> ForegroundTranslator | ChenTranslator:
         return self._translator("foreground", ForegroundTranslator)
 
@@ -161,6 +166,7 @@ class Models:
             "matte",
             "glass",
             "lanterns",
+            "shadows",
             "foreground",
             "background",
             "clock",

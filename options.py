@@ -20,6 +20,7 @@ TRAINING = {
     "matte": (9000, 8),
     "glass": (35000, 8),
     "lanterns": (10000, 16),
+    "shadows": (15000, 8),
     "foreground": (1500, 4),
     "background": (1400, 6),
 }
@@ -35,6 +36,7 @@ LIMITS: dict[str, tuple[float, float]] = {
     "iterations": (1, 10),
     "exposure": (-3, 3),
     "lamps": (0, 2),
+    "shadow_lift": (0, 1),
     "sky_shift": (-0.5, 0.5),
     "windows": (0, 3),
     "window_share": (0, 1),

@@ -43,6 +43,7 @@ class Settings:
     windows: float = 1.0
     window_share: float | None = None
     window_warmth: float | None = None
+    shadow_lift: float = 1.0
 
     def __post_init__(self) -> None:
         require_limits(vars(self), LIMITS)
@@ -128,8 +129,8 @@ class Shot:
     def foreground(self, look: Look, settings: Settings, sky: Tensor | None = None) -> Tensor:
         """`sky` spares making the background again, for water and glass to mirror."""
         sky = self.background(look, settings) if sky is None else sky
-        controls = (settings.seed, settings.lamps, settings.exposure)
-        return translate_foreground(self.scene, look, self.models, *controls, sky)
+        controls = (settings.seed, settings.lamps, settings.exposure, sky, settings.shadow_lift)
+        return translate_foreground(self.scene, look, self.models, *controls)
 
     def background(self, look: Look, settings: Settings) -> Tensor:
         placing = (settings.sky_shift, settings.sky_flip)

@@ -78,6 +78,7 @@ def _controls(command: ArgumentParser) -> None:
     add("--seed", type=int, help="other clouds and lit windows (default: 0)")
     add("--exposure", type=float, metavar="STOPS", help="of the foreground, from -3 to 3")
     add("--lamps", type=float, help="floodlight and street light, from 0 to 2 (default: 1)")
+    add("--shadow-lift", type=float, help="from 0, the sun's shadows kept, to 1 (default)")
     add("--windows", type=float, help="light in the windows, from 0 to 3 (default: 1)")
     add("--window-share", type=float, help="the share lit, from 0 to 1 (default: the look's)")
     add("--window-warmth", type=float, help="from 0, white, to 1, amber (default: the look's)")

@@ -41,11 +41,12 @@ from ..training.lanterns import LanternRecipe, read_marks
 from ..training.loop import Recipe, Schedule, train
 from ..training.refiners import GlassRecipe, MatteRecipe
 from ..training.segmenter import SegmenterRecipe
+from ..training.shadows import ShadowRecipe, write_sunny
 from ..training.traced.crops import TracedHouse
 from ..training.traced.photos import write_houses
 from .common import given_for
 
-_MOST_HOUSES = 2700
+_MOST_HOUSES, _MOST_SUNNY_HOUSES = 2700, 1000
 
 
 def run(arguments: Namespace) -> int:
@@ -112,6 +113,13 @@ class _Job:
             self._cache(photos)
             marked, houses = {photo: marks.get(photo, []) for photo in photos}, self._houses(photos)
             return lambda: LanternRecipe(marked, houses, self.cache, self.models)
+        if name == "shadows":
+            count = self._count_of_houses(photos, _MOST_SUNNY_HOUSES)
+            sunny = write_sunny(self.output / "sunny", photos, count, self.cluster)
+            if not sunny:
+                raise GloamingError("No photo shows a labelled, overcast sky, so give --houses.")
+            self._cache(sunny)
+            return lambda: ShadowRecipe(sunny, self.cache, self.cluster.device)
         if name == "matte":
             return lambda: MatteRecipe(labelled, self.cluster.device)
         if not labelled:
@@ -162,9 +170,12 @@ class _Job:
             write_tensors(path, name, fit_classifier(photos, describe).state_dict())
         return path
 
+    def _count_of_houses(self, photos: Sequence[Path], most: int) -> int:
+        usual = min(3 * len(photos) // 4 + 1, most)
+        return usual if self.house_count is None else self.house_count
+
     def _houses(self, photos: Sequence[Path]) -> list[Path]:
-        usual = min(3 * len(photos) // 4 + 1, _MOST_HOUSES)
-        count = usual if self.house_count is None else self.house_count
+        count = self._count_of_houses(photos, _MOST_HOUSES)
         houses = write_houses(self.output / "houses", photos, count, self.cluster)
         self._cache(houses)
         return houses

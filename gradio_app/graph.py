@@ -21,6 +21,7 @@ class Controls:
     warmth: float = LOOKS_OWN
     exposure: float = 0.0
     lamps: float = 1.0
+    shadow_lift: float = 1.0
     seed: int = 0
     sky: str = "auto"
     shift: float = 0.0
@@ -68,6 +69,7 @@ def build_graph(controls: Controls, preset: str, files: set[str]) -> Graph:
             lamps=c.lamps,
             seed=seed,
             sky=["background", 0],
+            shadow_lift=c.shadow_lift,
         ),
         "background": node(
             "GloamingTranslateBackground",

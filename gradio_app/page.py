@@ -45,7 +45,7 @@ def _speaking_plainly(handler: Callable[..., Any]) -> Callable[..., Any]:
 
 def _widget(node: type[Node], socket: str, label: str, default: Any, info: bool = True) -> Any:
     """A control with the limits and the help of a node's input."""
-    kind, options = node.REQUIRED[socket]
+    kind, options = (node.REQUIRED | node.OPTIONAL)[socket]
     described = {"label": label, "value": default, "info": options["tooltip"] if info else None}
     if isinstance(kind, list):
         return gr.Radio(kind, **described)
@@ -160,6 +160,9 @@ class Page:
         with gr.Accordion("Light", open=False):
             self._add("exposure", stages.GloamingTranslateForeground, "exposure", "Exposure")
             self._add("lamps", stages.GloamingTranslateForeground, "lamps", "Lamps")
+            self._add(
+                "shadow_lift", stages.GloamingTranslateForeground, "shadow_lift", "Shadow lift"
+            )
             self._add("share", stages.GloamingLightWindows, "share", "Windows lit")
             self._add("warmth", stages.GloamingLightWindows, "warmth", "Window warmth")
             self.controls["seed"] = gr.Slider(0, 999, 0, step=1, label="Variation")

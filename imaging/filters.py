@@ -138,19 +138,18 @@ def _known_or(coarse: Tensor, colour: Tensor, weight: Tensor) -> Tensor:
     return coarse.lerp(ratio(colour, weight, 1e-12), weight.clamp(max=1))
 
 
-def smooth_within_edges(image: Tensor, sigma: float, edge: float) -> Tensor:
-    """The guided filter (He et al. 2010) under itself: it keeps steps taller than `edge`."""
-    line = _line_through(blurring(torch.cat([image, image * image], 1), sigma), edge)
-    slope, offset = blur(line, sigma).chunk(2, 1)
-    return slope * image + offset
+def smooth_within_edges(image: Tensor, guide: Tensor, sigma: float, edge: float) -> Tensor:
+    """The guided filter (He et al. 2010): it follows the guide's steps that are over `edge`."""
+    moments = torch.cat([image, guide, guide * image, guide * guide], 1)
+    slope, offset = blur(_line_through(blurring(moments, sigma), edge), sigma).chunk(2, 1)
+    return slope * guide + offset
 
 
 @fused
 def _line_through(moments: Tensor, edge: float) -> Tensor:
-    mean, square = moments.chunk(2, 1)
-    variance = (square - mean * mean).clamp_min(0)
-    slope = variance / (variance + edge * edge)
-    return torch.cat([slope, mean * (1 - slope)], 1)
+    image, guide, product, square = moments.chunk(4, 1)
+    slope = (product - guide * image) / ((square - guide * guide).clamp_min(0) + edge * edge)
+    return torch.cat([slope, image - slope * guide], 1)
 
 
 def spread_within_edges(values: Tensor, guide: Tensor, reach: int, edge: float) -> Tensor:

@@ -29,10 +29,10 @@ def weightless() -> Iterator[None]:
         yield
 
 
-def conv_block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+def conv_block(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     """Halving uses an even kernel, whose centre lines up with bilinear upsampling."""
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 2 + stride, stride, 1, bias=False),
+        nn.Conv2d(inputs, outputs, 2 + stride, stride, dilation, dilation, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

@@ -38,7 +38,9 @@ class Node:
 
     def execute(self, **inputs: Any) -> tuple[Any, ...]:
         """Run, with defaults and limits applied: a server checks neither links nor direct calls."""
-        for name, (kind, options) in self.INPUT_TYPES()["required"].items():
+        sockets = self.INPUT_TYPES()
+        numbers = {name: s for name, s in sockets.get("optional", {}).items() if "min" in s[1]}
+        for name, (kind, options) in (sockets["required"] | numbers).items():
             if "default" in options:
                 inputs.setdefault(name, options["default"])
             if "min" in options:

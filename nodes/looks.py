@@ -140,7 +140,7 @@ class GloamingLoadWeights(Node):
     def INPUT_TYPES(cls) -> dict[str, dict[str, Socket]]:
         files = [SHIPPED, *host.files_in(host.WEIGHTS)]
         names = ("segmenter", "matte", "glass", "foreground", "background", "clock")
-        trained = (*names, "distance", "lanterns")
+        trained = (*names, "distance", "lanterns", "shadows")
         own = {name: choice(files, f"A file from `gloaming train {name}`.") for name in trained}
         reverse = switch("Runs Chen et al.'s translators from dusk to day.")
         vgg = choice(files, "A VGG-19 for Deep Photo Style, in place of the shipped ResNet-18.")
@@ -152,6 +152,7 @@ class GloamingLoadWeights(Node):
                 "reverse": reverse,
                 VGG: vgg,
                 "lanterns": own["lanterns"],
+                "shadows": own["shadows"],
             },
         }
 

@@ -76,7 +76,10 @@ class GloamingTranslateForeground(Node):
         "sky": link(
             "IMAGE",
             "The new sky, for water and glass to mirror. By default they mirror the look's own.",
-        )
+        ),
+        "shadow_lift": number(
+            1, *LIMITS["shadow_lift"], "Takes out the sun's hard shadows. 0 keeps them."
+        ),
     }
     OUTPUTS = {"foreground": ("IMAGE", "The relit photo, about 600 px wide.")}
 

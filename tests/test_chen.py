@@ -313,6 +313,6 @@ def test_a_branch_with_no_region_does_no_harm(weights, small, level):
 def test_controls_that_the_translator_lacks_are_refused(weights, small):
     with pytest.raises(GloamingError, match="needs Chen"):
         gloaming.load_weights(reverse=True)
-    for controls in ({"lamps": 0}, {"sky_flip": True}):
+    for controls in ({"lamps": 0}, {"shadow_lift": 0}, {"sky_flip": True}):
         with pytest.raises(GloamingError, match="Leave"):
             gloaming.transfer(small, weights=weights, **controls)

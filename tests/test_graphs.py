@@ -7,6 +7,7 @@ import torch
 from emulator import emulated, taping
 from gloaming.runtime import graphs
 from gloaming.stages import background, blend, matte, picture, segment
+from gloaming.stages.foreground import shadows
 from gloaming.stages.foreground import translate as foreground
 from gloaming.stages.windows import lights as windows
 from gloaming.stages.windows import panes
@@ -18,6 +19,7 @@ STAGES = [
     (segment, "_understood"),
     (matte, "_at_detail"),
     (matte, "_guides"),
+    (shadows, "_shadows"),
     (foreground, "surfaces_of"),
     (foreground, "_relit"),
     (background, "_painted"),

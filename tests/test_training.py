@@ -85,8 +85,8 @@ def test_every_network_trains_and_its_file_renders(photos, tmp_path, small):
     (marks := tmp_path / "marks.csv").write_text("photo,x,y,radius\nhouse.jpg,320,200,6\n")
     marked = [str(photos / "day"), *options, "--steps=3", f"--marks={marks}"]
     assert [main(["train", name, *marked]) for name in ("lanterns", "glass")] == [0, 1]
-    assert len(list(tmp_path.glob("*.safetensors"))) == 9
-    assert len(list(tmp_path.glob("samples/*.png"))) == 7
+    assert len(list(tmp_path.glob("*.safetensors"))) == 10
+    assert len(list(tmp_path.glob("samples/*.png"))) == 8
     assert (
         gloaming.transfer(small, small, weights=tmp_path) != gloaming.transfer(small, small)
     ).any()

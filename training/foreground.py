@@ -24,6 +24,7 @@ from ..networks.backbone import PATCH, WIDTH
 from ..networks.foreground import ForegroundTranslator
 from ..networks.segmenter import CELL, SceneClass
 from ..stages.foreground.lighting import conditions_of, light_fields, relight
+from ..stages.foreground.shadows import lift_at, without_shadows
 from ..stages.foreground.surfaces import Surfaces, surfaces_of
 from ..stages.picture import Picture
 from ..stages.segment import Scene, decode_scene
@@ -90,7 +91,8 @@ class ForegroundRecipe(Recipe):
         last_block = scene.features[:, -WIDTH:]
         subject = weighted_mean(last_block, resize(solid, size_of(features))).flatten().cpu()
         if time == "day":
-            maps = [*surfaces_of(scene)[1:], _window_light(scene, self.models)]
+            lifted = without_shadows(scene, self.models.shadows, lift_at(torch.ones(3) / 3))
+            maps = [*surfaces_of(lifted)[1:], _window_light(scene, self.models)]
             self.days.append(_Day([features, *(m.half().cpu() for m in maps)], subject))
             return
         level = float(weighted_mean(luminance(scene.image), solid))

@@ -44,7 +44,7 @@ def surfaces_of(scene: Scene) -> Surfaces:
         level = weighted_mean(luminance(image), solid)
         foliage = scene.share(SceneClass.VEGETATION)
         albedo, brightness = _albedo(image, level, foliage, blurring(scene.sky, 20))
-        sunlit = smooth_within_edges(brightness, image.shape[2] / 70, 0.22)
+        sunlit = smooth_within_edges(brightness, brightness, image.shape[2] / 70, 0.22)
     depth = torch.linspace(0, 1, image.shape[2], device=image.device)[:, None].expand_as(solid)
     # Each class has its own light, so on snow or sand a wavering one would be a blotch.
     guide = resize(albedo, size_of(scene.classes))

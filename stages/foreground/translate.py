@@ -24,12 +24,14 @@ from .floodlight import floodlit
 from .lighting import conditions_of, light_fields, relight
 from .lit_rooms import with_lit_rooms
 from .pool import with_pool_light
+from .shadows import lift_at, without_shadows
 from .shore import with_shore_light
 from .stains import past_windows, without_stains
 from .surfaces import Surfaces, surfaces_of
 
 _LAMPS = 3  # The purpose of the seed.
-_surfaces: WeakKeyDictionary[Scene, Surfaces] = WeakKeyDictionary()  # The same for every look.
+# Each scene's last shadow lift, and its surfaces under it.
+_surfaces: WeakKeyDictionary[Scene, tuple[float, Surfaces]] = WeakKeyDictionary()
 
 
 def translate_foreground(
@@ -40,6 +42,7 @@ def translate_foreground(
     lamps: float = 1.0,
     exposure: float = 0.0,
     sky: Tensor | None = None,
+    shadow_lift: float = 1.0,
 ) -> Tensor:
     """`lamps` scales floodlights and street light, and `exposure` is in stops.
 
@@ -47,10 +50,16 @@ def translate_foreground(
     """
     network, gain = models.foreground, 2 ** (exposure / GAMMA)
     if isinstance(network, ChenTranslator):
-        if lamps != 1:
-            raise GloamingError("Chen et al.'s foreground has no control of lamps. Leave it at 1.")
+        if (lamps, shadow_lift) != (1, 1):
+            raise GloamingError(
+                "Chen et al.'s foreground has no control of lamps or shadow lift. Leave both at 1."
+            )
         return (translate_branch(scene, look, "foreground", models, seed) * gain).clamp_(max=1)
-    surfaces = _surfaces[scene] = _surfaces.get(scene) or surfaces_of(scene)
+    lift = shadow_lift * lift_at(look.time)
+    known_lift, surfaces = _surfaces.get(scene, (None, None))
+    if surfaces is None or known_lift != lift:
+        surfaces = surfaces_of(without_shadows(scene, models.shadows, lift))
+        _surfaces[scene] = lift, surfaces
     noise = drawn(smooth_noise, seed, _LAMPS, models.device, size_of(scene.features), 8)
     sky = translate_background(scene, look, models, seed=seed) if sky is None else sky
     light = torch.cat([conditions_of(look), torch.tensor([[look.exposure * gain]])], 1)

@@ -147,8 +147,8 @@ def _drawn_for_rooms(
     # dozens is not: in a block of flats, someone is always out.
     prominence = is_large * smoothstep(large_rooms, 24, 14).maximum(smoothstep(radius, 24, 40))
     on = smoothstep(share * chance * 1.06 - order * (1 - 0.22 * prominence), 0, 0.06)
-    power = on * (0.4 + 1.2 * strength).lerp(0.7 + 0.62 * strength, prominence)
-    return power, bulb(warmth + (tint - 0.5) * (0.8 - 0.3 * prominence))
+    power = on * (0.4 + 1.2 * strength).lerp(0.92 + 0.45 * strength, prominence)
+    return power, bulb(warmth + (tint - 0.5) * (0.8 - 0.4 * prominence))
 
 
 def _spill(emitted: Tensor, panes: Panes) -> Tensor:

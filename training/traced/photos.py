@@ -28,7 +28,7 @@ from ..drawn.silhouettes import log_uniform
 from . import buildings
 from .garden import garden
 from .mesh import Face, Mesh, Role
-from .tracer import Tracer
+from .tracer import Hits, Tracer
 
 _SIZES = ((576, 832), (576, 832), (512, 896), (768, 640))
 _FINE = 1.5
@@ -88,7 +88,7 @@ def _camera(extent: buildings.Size, size: Size) -> tuple[Tensor, Tensor]:
     return eye, F.normalize(rays.flatten(0, 1))
 
 
-def _backdrop(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
+def backdrop_for(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
     """The top of the photo with the most sky, out of a few, and its label."""
     whole, photos = (size[0] * 4 // 3, size[1]), random.choices(photos, k=5)
     unknown = torch.full((1, 3, *whole), UNKNOWN, dtype=torch.uint8)
@@ -98,7 +98,7 @@ def _backdrop(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
     return resize(_image(photos[best]), whole)[:, :, : size[0]], labels[best][:, :, : size[0]]
 
 
-def _developer(light: Tensor) -> Callable[[Tensor], Tensor]:
+def developer(light: Tensor) -> Callable[[Tensor], Tensor]:
     """A camera's curve, exposed for this light."""
     exposure = random.uniform(0.8, 1.7) / light.amax(1)[::50].quantile(0.96).clamp_min(0.55)
     toe, gamma = random.uniform(0, 0.07), random.uniform(0.45, 0.68)
@@ -107,6 +107,28 @@ def _developer(light: Tensor) -> Callable[[Tensor], Tensor]:
 
 def _image(photo: Path) -> Tensor:
     return to_image(read_photo(photo).pixels, CPU)
+
+
+def random_image(photos: Sequence[Path]) -> Tensor:
+    return _image(random.choice(photos))
+
+
+def random_plot(rng: np.random.Generator) -> tuple[Face, buildings.Size]:
+    """A building in its garden, and the building's extent."""
+    plot = Face(Mesh(), np.zeros(3))
+    extent = random.choices(list(_KINDS), list(_KINDS.values()))[0](plot)
+    garden(plot, extent[0], rng)
+    return plot, extent
+
+
+def view_of(tracer: Tracer, extent: buildings.Size, size: Size) -> tuple[Tensor, Hits, Size]:
+    """The light and the hit of each ray, on a grid finer than `size`, and that grid's size."""
+    fine = (round(size[0] * _FINE), round(size[1] * _FINE))
+    return *tracer.picture(*_camera(extent, fine), fine), fine
+
+
+def shrunk(by_ray: Tensor, fine: Size, size: Size) -> Tensor:
+    return resize(by_ray.float().view(1, *fine, -1).permute(0, 3, 1, 2), size)
 
 
 def _before_a_window(thing: Tensor, glass: Tensor) -> tuple[Tensor, Tensor]:
@@ -124,25 +146,20 @@ def _before_a_window(thing: Tensor, glass: Tensor) -> tuple[Tensor, Tensor]:
 def _traced(
     photos: Sequence[Path], things: Sequence[Tensor], rng: np.random.Generator
 ) -> tuple[Image.Image, Image.Image, Image.Image]:
-    plot, size = Face(Mesh(), np.zeros(3)), random.choice(_SIZES)
-    build = random.choices(list(_KINDS), list(_KINDS.values()))[0]
-    extent = build(plot)
-    garden(plot, extent[0], rng)
-    fine = (round(size[0] * _FINE), round(size[1] * _FINE))
-    tracer = Tracer(plot.mesh, *(_image(random.choice(photos)) for _ in range(2)))
-    light, hits = tracer.picture(*_camera(extent, fine), fine)
-
-    def shrunk(values: Tensor) -> Tensor:
-        return resize(values.float().view(1, *fine, -1).permute(0, 3, 1, 2), size)
-
+    size = random.choice(_SIZES)
+    plot, extent = random_plot(rng)
+    tracer = Tracer(plot.mesh, random_image(photos), random_image(photos))
+    light, hits, fine = view_of(tracer, extent, size)
     seen, role = hits.material > 0, tracer.of["role"][hits.material]
-    shown = _developer(light)(light)
-    backdrop, label = _backdrop(photos, size)
-    cover, truth = shrunk(seen), shrunk(torch.stack([role == Role.PANE, role == Role.LAMP], 1))
-    picture = shrunk(shown * seen[:, None]) + backdrop * (1 - cover)
+    shown = developer(light)(light)
+    backdrop, label = backdrop_for(photos, size)
+    cover = shrunk(seen, fine, size)
+    truth = shrunk(torch.stack([role == Role.PANE, role == Role.LAMP], 1), fine, size)
+    picture = shrunk(shown * seen[:, None], fine, size) + backdrop * (1 - cover)
 
     # People who label windows draw them through railings and twigs.
-    windows = erode(dilate(shrunk((role == Role.PANE) | (role == Role.FRAME)) > 0.3, 4), 4)
+    windows = shrunk((role == Role.PANE) | (role == Role.FRAME), fine, size) > 0.3
+    windows = erode(dilate(windows, 4), 4)
     kinds = tracer.of["kind"][hits.material].float().view(1, 1, *fine)
     kinds = F.interpolate(kinds, size, mode="nearest-exact").where(~windows, SceneClass.BUILDING)
     sky = label[:, :1].where(label[:, :1] == UNKNOWN, (label[:, :1] * (1 - cover)).byte())

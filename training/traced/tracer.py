@@ -24,6 +24,13 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
     return torch.einsum("...i,...i->...", a, b)[..., None]
 
 
+def random_sun() -> Tensor:
+    """The way to it."""
+    height, bearing = random.uniform(0.3, 1.2), random.gauss(0, 1.1)
+    toward = torch.tensor([math.sin(bearing), math.tan(height), math.cos(bearing)])
+    return F.normalize(toward, dim=0)
+
+
 @dataclass(frozen=True)
 class Hits:
     """Where rays end. Material 0 is nothing."""
@@ -83,10 +90,7 @@ class Tracer:
         self.of = {name: torch.tensor([m[name] for m in materials]) for name in materials[0]}
         self.around, self.grain = around**2.2 * 1.5, (grain.mean(1, keepdim=True) + 0.1).log()
         self.grain -= self.grain.mean()
-        height, bearing = random.uniform(0.3, 1.2), random.gauss(0, 1.1)
-        self.toward_sun = F.normalize(
-            torch.tensor([math.sin(bearing), math.tan(height), math.cos(bearing)]), dim=0
-        )
+        self.toward_sun = random_sun()
         sunny = chance(0.72)
         self.sun = torch.tensor([1.05, 1, 0.88]) * random.uniform(0.6, 1.3) * (1 if sunny else 0.1)
         self.sky = torch.tensor([0.42, 0.52, 0.7] if sunny else [0.95, 1, 1.05]) * log_uniform(
@@ -110,6 +114,13 @@ class Tracer:
         chosen = ((screens.reach < hits.reach)[:, 0] & (hits.material > 0)).nonzero()[:, 0]
         light[chosen] = self._glazed(screens[chosen], light[chosen])
         return light, hits
+
+    def unshadowed(self, hits: Hits, sun: Tensor, spread: float) -> Tensor:
+        """The share of a sun, `spread` radians in radius, that each of the `hits` can see."""
+        rays = (sun + spread * torch.randn_like(hits.points) for _ in range(3))
+        return (
+            torch.stack([self.opaque.triangles(hits.points, r) < 0 for r in rays]).float().mean(0)
+        )
 
     def _glazed(self, glass: Hits, behind: Tensor) -> Tensor:
         facing = _dot(glass.rays, glass.normals)
