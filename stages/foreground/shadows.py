@@ -37,8 +37,7 @@ def without_shadows(scene: Scene, lifter: ShadowLifter, amount: float) -> Scene:
     if amount == 0:
         return scene
     shade, depth = _found[scene] = _found.get(scene) or _shadows(scene, lifter)
-    depth = resizing(depth, size_of(shade))
-    lifted = _lifted(scene.image, shade, depth, amount)
+    lifted = _lifted(scene.image, shade, resizing(depth, size_of(shade)), amount)
     # The exposure follows the photo's, which this must not raise.
     both = torch.cat([luminance(scene.image), luminance(lifted)], 1)
     before, after = (weighted_mean(both, 1 - scene.sky) + 1e-3).chunk(2, 1)
@@ -68,7 +67,7 @@ def on_the_photos_edges(shade: Tensor, light: Tensor) -> Tensor:
 def short_of_the_eaves(shade: Tensor, built: Tensor) -> Tensor:
     """The sky is hidden there too. So a shadow's lower edge goes, and some of its top stays."""
     padded = F.pad(shade, (0, 0, 0, _UNDER_EAVES - 1), mode="replicate")
-    return shade * (1 - 0.33 * built * F.avg_pool2d(padded, (_UNDER_EAVES, 1), 1))
+    return shade * (1 - 0.33 * built * padded.unfold(2, _UNDER_EAVES, 1).mean(4))
 
 
 def measured_depth(image: Tensor, shade: Tensor, guess: Tensor, sky: Tensor) -> Tensor:
