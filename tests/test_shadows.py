@@ -22,6 +22,7 @@ from scipy.ndimage import gaussian_filter
 
 
 def traced_pair(root, seed):
+    pytest.importorskip("embreex", reason="It has no build for this machine.")
     seed_everything(seed)
     layers = overcast_house([root / "examples" / "china.jpg"], np.random.default_rng(seed))
     return layers, *in_sunshine(layers)
