@@ -41,5 +41,10 @@ def jitter(image: Tensor, amount: float) -> Tensor:
     return (image.clamp_min(1e-3) ** (0.7 * spread(1)).exp() * gain).clamp(0, 1)
 
 
+def mean_step(error: Tensor) -> Tensor:
+    """From each pixel to the next: down, plus across."""
+    return error.diff(dim=2).abs().mean() + error.diff().abs().mean()
+
+
 def masked_mean(values: Tensor, weight: Tensor) -> Tensor:
     return (values * weight).sum() / weight.expand_as(values).sum().clamp_min(1)

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..networks.refiners import GlassRefiner, MatteRefiner
-from .data import collate, masked_mean
+from .data import collate, masked_mean, mean_step
 from .drawn.composites import Swatches, chance, composite
 from .drawn.facades import cut_outs, drawn_facade, labelled_facades, real_facade
 from .loop import Losses, Recipe
@@ -41,7 +41,7 @@ class _RefinerRecipe(Recipe):
         yield {
             "entropy": masked_mean(entropy, known),
             "error": 2 * error.abs().mean(),
-            "edges": self.sharpness * (error.diff(dim=2).abs().mean() + error.diff().abs().mean()),
+            "edges": self.sharpness * mean_step(error),
         }
 
     def samples(self, network: nn.Module) -> list[Tensor]:

@@ -22,7 +22,7 @@ from ..imaging.resize import size_of
 from ..networks.segmenter import CELL
 from ..networks.shadows import TOE, ShadowLifter
 from .cluster import Cluster
-from .data import collate, crop_together, masked_mean
+from .data import collate, crop_together, masked_mean, mean_step
 from .drawn.composites import chance
 from .drawn.shade import is_overcast, shaded_photo
 from .drawn.silhouettes import log_uniform
@@ -117,7 +117,7 @@ class ShadowRecipe(Recipe):
         yield {
             "shade": masked_mean(entropy, near_edges),
             "depth": masked_mean((depth - wanted).abs(), known * shade**4),
-            "edges": 2 * torch.stack([_steps(error, scale) for scale in (2, 4, 12)]).sum(),
+            "edges": 2 * torch.stack([mean_step(F.avg_pool2d(error, n)) for n in (2, 4, 12)]).sum(),
         }
 
     def samples(self, network: nn.Module) -> list[Tensor]:
@@ -125,8 +125,3 @@ class ShadowRecipe(Recipe):
         logits, depth = network(hard, features)
         lifted = (hard + TOE) * (logits.sigmoid() * depth).exp() - TOE
         return [hard, logits.sigmoid(), lifted, soft]
-
-
-def _steps(error: Tensor, scale: int) -> Tensor:
-    error = F.avg_pool2d(error, scale)
-    return error.diff(dim=2).abs().mean() + error.diff().abs().mean()

@@ -25,6 +25,7 @@ from ..drawn.composites import as_saved, chance
 from ..drawn.facades import cut_outs
 from ..drawn.renders import save_labelled
 from ..drawn.silhouettes import log_uniform
+from ..loop import seed_everything
 from . import buildings
 from .garden import garden
 from .mesh import Face, Mesh, Role
@@ -53,8 +54,7 @@ def write_houses(folder: Path, photos: Sequence[Path], count: int, cluster: Clus
         range(cluster.rank, count, cluster.size), "houses", disable=cluster.rank > 0
     ):
         if not houses[number].exists():
-            random.seed(number)
-            torch.manual_seed(number)
+            seed_everything(number)
             picture, label, truth = _traced(photos, things, np.random.default_rng(number))
             with replacing(_truth_of(houses[number])) as partial:
                 truth.save(partial, "PNG")
@@ -88,7 +88,7 @@ def _camera(extent: buildings.Size, size: Size) -> tuple[Tensor, Tensor]:
     return eye, F.normalize(rays.flatten(0, 1))
 
 
-def backdrop_for(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
+def _backdrop(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
     """The top of the photo with the most sky, out of a few, and its label."""
     whole, photos = (size[0] * 4 // 3, size[1]), random.choices(photos, k=5)
     unknown = torch.full((1, 3, *whole), UNKNOWN, dtype=torch.uint8)
@@ -98,7 +98,7 @@ def backdrop_for(photos: Sequence[Path], size: Size) -> tuple[Tensor, Tensor]:
     return resize(_image(photos[best]), whole)[:, :, : size[0]], labels[best][:, :, : size[0]]
 
 
-def developer(light: Tensor) -> Callable[[Tensor], Tensor]:
+def _developer(light: Tensor) -> Callable[[Tensor], Tensor]:
     """A camera's curve, exposed for this light."""
     exposure = random.uniform(0.8, 1.7) / light.amax(1)[::50].quantile(0.96).clamp_min(0.55)
     toe, gamma = random.uniform(0, 0.07), random.uniform(0.45, 0.68)
@@ -131,6 +131,15 @@ def shrunk(by_ray: Tensor, fine: Size, size: Size) -> Tensor:
     return resize(by_ray.float().view(1, *fine, -1).permute(0, 3, 1, 2), size)
 
 
+def photographed(
+    light: Tensor, hits: Hits, photos: Sequence[Path], fine: Size, size: Size
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A view developed before a backdrop, how far it covers that, and the backdrop's label."""
+    seen, shown = hits.material > 0, _developer(light)(light)
+    (backdrop, label), cover = _backdrop(photos, size), shrunk(seen, fine, size)
+    return shrunk(shown * seen[:, None], fine, size) + backdrop * (1 - cover), cover, label
+
+
 def _before_a_window(thing: Tensor, glass: Tensor) -> tuple[Tensor, Tensor]:
     """A real person or car, and its opacity, with its top on some of the `glass`."""
     rows, columns = thing[..., 3].nonzero().unbind(1)
@@ -150,12 +159,9 @@ def _traced(
     plot, extent = random_plot(rng)
     tracer = Tracer(plot.mesh, random_image(photos), random_image(photos))
     light, hits, fine = view_of(tracer, extent, size)
-    seen, role = hits.material > 0, tracer.of["role"][hits.material]
-    shown = developer(light)(light)
-    backdrop, label = backdrop_for(photos, size)
-    cover = shrunk(seen, fine, size)
+    picture, cover, label = photographed(light, hits, photos, fine, size)
+    role = tracer.of["role"][hits.material]
     truth = shrunk(torch.stack([role == Role.PANE, role == Role.LAMP], 1), fine, size)
-    picture = shrunk(shown * seen[:, None], fine, size) + backdrop * (1 - cover)
 
     # People who label windows draw them through railings and twigs.
     windows = shrunk((role == Role.PANE) | (role == Role.FRAME), fine, size) > 0.3

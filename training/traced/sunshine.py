@@ -13,7 +13,7 @@ from ..drawn.composites import chance
 from ..drawn.silhouettes import log_uniform
 from .garden import bush, palm
 from .mesh import Face, Role
-from .photos import backdrop_for, developer, random_image, random_plot, shrunk, view_of
+from .photos import photographed, random_image, random_plot, shrunk, view_of
 from .tracer import Tracer, random_sun
 
 _SIZES = ((352, 464), (352, 464), (320, 512), (448, 368))
@@ -34,14 +34,11 @@ def overcast_house(photos: Sequence[Path], rng: np.random.Generator) -> Tensor:
     # Sun on leaves is their texture.
     is_leaf = tracer.of["kind"][hits.material] == SceneClass.VEGETATION
     soft = hard.where(is_leaf & (hits.points[:, 1] > 0), facing.maximum(least))
-    seen = hits.material > 0
-    is_solid = seen & (tracer.of["role"][hits.material] != Role.PANE)
+    is_solid = (hits.material > 0) & (tracer.of["role"][hits.material] != Role.PANE)
     suns = torch.stack([hard, soft], 1).where(is_solid[:, None], _UNSHADED)
-    shown = developer(light)(light) * seen[:, None]
-    (backdrop, label), cover = backdrop_for(photos, size), shrunk(seen, fine, size)
-    picture = (shrunk(shown, fine, size) + backdrop * (1 - cover)).clamp_(0, 1)
+    picture, cover, label = photographed(light, hits, photos, fine, size)
     known = (cover > 0.5) | (label[:, :1] == 254)  # A backdrop has shadows of its own.
-    return torch.cat([picture, shrunk(suns, fine, size), known], 1)
+    return torch.cat([picture.clamp_(0, 1), shrunk(suns, fine, size), known], 1)
 
 
 def _shade_tree(plot: Face, width: float, sun: Tensor, rng: np.random.Generator) -> None:
